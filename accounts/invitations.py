@@ -1,0 +1,47 @@
+"""Invitation links, which also serve to reset a forgotten password.
+
+Nothing is stored: a link is signed over the account's password and last login, so it stops
+working once it has been used, or after PASSWORD_RESET_TIMEOUT.
+"""
+
+from django.contrib.auth.tokens import default_token_generator
+from django.db import transaction
+from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
+
+from accounts.access import require_admin
+from accounts.audit import record
+from accounts.models import Role, User
+
+
+def invitation_path(person: User) -> str:
+    uid = urlsafe_base64_encode(str(person.pk).encode())
+    return reverse("accounts:join", args=[uid, default_token_generator.make_token(person)])
+
+
+@transaction.atomic
+def invite(*, admin: User, username: str, role: str = Role.RESEARCHER) -> User:
+    """Make an account that has no password until its invitation is opened."""
+    require_admin(admin)
+    person = User.objects.create_user(username, role=role)
+    record(admin, "invite", person, role=role)
+    return person
+
+
+@transaction.atomic
+def renew_invitation(*, admin: User, person: User) -> None:
+    """Void the person's password, sessions and earlier links, so that only a new link works."""
+    require_admin(admin)
+    person.set_unusable_password()
+    person.save(update_fields=["password"])
+    record(admin, "reset password", person)
+
+
+def first_admin_invitation() -> str | None:
+    """The path of a link that sets the first admin's password; None once there is an admin."""
+    admins = User.objects.filter(role=Role.ADMIN)
+    if not admins.exists() and not User.objects.filter(username="admin").exists():
+        User.objects.create_superuser("admin")
+    if len(admins) == 1 and admins[0].last_login is None and not admins[0].has_usable_password():
+        return invitation_path(admins[0])
+    return None

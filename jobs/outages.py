@@ -1,0 +1,20 @@
+"""Telling a fault of the file store from a fault of ours."""
+
+import errno
+
+FULL = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+
+
+def file_store_fault(error: BaseException) -> str | None:
+    """What to tell whoever was waiting, if `error` means that the file store let us down."""
+    if isinstance(error, OSError) and error.errno in FULL:
+        return (
+            "The file store is full, so nothing was saved. Ask an admin to make room, then retry."
+        )
+    # By name, since boto is an optional extra.
+    if type(error).__module__.partition(".")[0] in {"botocore", "boto3", "s3transfer"}:
+        return (
+            "The file store is full or cannot be reached, so nothing was saved. "
+            "Ask an admin to check it, then retry."
+        )
+    return None

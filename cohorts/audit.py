@@ -25,6 +25,10 @@ class AttributeAudit:
     left_out: dict[str, int]
     unfairness: float | None = None
 
+    @property
+    def gap_rule(self) -> str:
+        return " minus ".join(self.groups if len(self.groups) == 2 else ("highest", "lowest"))
+
     def to_dict(self) -> dict[str, Any]:
         groups = zip(self.groups, self.cells, self.rates, self.denominators, strict=True)
         return {
@@ -38,6 +42,7 @@ class AttributeAudit:
                 for name, cells, rates, denominators in groups
             ],
             "gaps": _by_notion(self.gaps),
+            "gap_rule": self.gap_rule,
             "left_out": self.left_out,
             "unfairness": self.unfairness,
         }

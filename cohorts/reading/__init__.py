@@ -17,3 +17,7 @@ def to_numbers(column):
 
 def apply_types(frame, types, missing, source, spare):
     return frame
+
+
+def kind_of(column):
+    return "number" if column.dtype.kind in "iuf" else "category"

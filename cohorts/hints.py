@@ -1,0 +1,89 @@
+"""Columns that deserve a question before training: identifiers, and those that leak the label."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from cohorts.dataset import Dataset
+from cohorts.reading import kind_of
+
+SAMPLE_ROWS = 20_000
+MIN_ROWS = 50
+LEAK_AUROC = 0.95
+_NUMBER_BINS = 32
+_IDENTIFIER_NAME = re.compile(
+    r"(^|_)(id|uuid|mrn|ssn|nhs|nbr|e_?mail|phone|address|surname|dob|zip|zip_?code|post_?code)$"
+    r"|^(first_?|last_?|full_?|patient_?)?name$|birth_?date|date_of_birth|^(pt|wl_id|trr_id)_code$"
+)
+# In OPTN's files these are filled in only once a transplant has happened.
+_AFTER_TRANSPLANT = {"prev_tx", "diag_ki", "tx_date", "don_ty"}
+
+
+def identifier_hint(column: pd.Series) -> str | None:
+    """Why a column looks like it identifies a person or a record, if it does."""
+    values = column.dropna().iloc[:SAMPLE_ROWS]
+    distinct = values.nunique()
+    if len(values) >= MIN_ROWS and distinct >= 0.98 * len(values):
+        # Amounts and measurements are distinct too; serial numbers fill their range or a width.
+        if kind_of(column) == "category" or _is_serial(values.to_numpy(dtype=float)):
+            return "Nearly every row has its own value, as an identifier does."
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", str(column.name)).lower()
+    if _IDENTIFIER_NAME.search(words) and distinct > min(30, len(values) / 2):
+        return "Its name suggests that it identifies a person or a record."
+    return None
+
+
+def leak_hint(column: pd.Series, y: np.ndarray) -> str | None:
+    """Why a column seems to give the label away, if it does."""
+    if min(y.sum(), len(y) - y.sum()) < 10 or len(y) < MIN_ROWS:
+        return None
+    empty = column.isna().to_numpy()
+    if abs(empty[y == 1].mean() - empty[y == 0].mean()) >= 2 * LEAK_AUROC - 1:
+        return "Whether it is filled in gives the label away."
+    if (auroc := _auroc_alone(column, y)) >= LEAK_AUROC:
+        return f"It predicts the label almost alone (AUROC {auroc:.2f})."
+    if str(column.name).lower() in _AFTER_TRANSPLANT and empty.any():
+        return "OPTN fills it in only after a transplant."
+    return None
+
+
+def column_hints(dataset: Dataset) -> list[dict[str, str]]:
+    """A hint for each feature that looks like an identifier or a leak."""
+    rows = _balanced_sample(dataset.y)
+    sample, y = dataset.frame.iloc[rows], dataset.y[rows]
+    hints = []
+    for name in dataset.feature_columns:
+        if text := leak_hint(sample[name], y):
+            hints.append({"column": name, "kind": "leak", "text": text})
+        elif text := identifier_hint(dataset.frame[name]):
+            hints.append({"column": name, "kind": "identifier", "text": text})
+    return hints
+
+
+def _is_serial(numbers: np.ndarray) -> bool:
+    low, high = numbers.min(), numbers.max()
+    packed = high - low < 2 * len(numbers) or (low >= 1e5 and high < 10 * low)
+    return bool((numbers % 1 == 0).all() and (packed or (np.diff(numbers) > 0).all()))
+
+
+def _balanced_sample(y: np.ndarray) -> np.ndarray:
+    """Evenly spaced rows of each label, so that a rare label keeps its rows."""
+    by_label = (np.flatnonzero(y == label) for label in (0, 1))
+    return np.concatenate([rows[:: 2 * len(rows) // SAMPLE_ROWS + 1] for rows in by_label])
+
+
+def _auroc_alone(column: pd.Series, y: np.ndarray) -> float:
+    """Rank alternate rows by their value's positive share among the others.
+
+    Judging on other rows keeps a column of distinct values from looking like a leak.
+    """
+    if kind_of(column) == "number" and column.nunique() > _NUMBER_BINS:
+        column = np.floor(column.rank(pct=True) * _NUMBER_BINS)
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    seen = np.bincount(codes[::2], minlength=len(values))
+    positives = np.bincount(codes[::2], weights=y[::2], minlength=len(values))
+    shares = (positives + y.mean()) / (seen + 1)
+    ranks, truth = pd.Series(shares[codes[1::2]]).rank().to_numpy(), y[1::2] == 1
+    yes, no = int(truth.sum()), int((~truth).sum())
+    return float((ranks[truth].sum() - yes * (yes + 1) / 2) / max(yes * no, 1))

@@ -1,0 +1,74 @@
+"""Places in a study: caps, quotas, and the balance across tuples.
+
+A place is taken at consent and given back by whoever stays idle, is turned away or withdraws.
+Every change is made while holding the study's row, so simultaneous arrivals take turns.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from django.db.models import F, Q
+from django.db.models.fields.json import KeyTextTransform
+from django.utils import timezone
+
+from survey.models import Channel, Participant, Study, StudyTuple
+from survey.participation.plan import Plan, tuple_numbers
+
+
+def hold_study(study_id: object) -> Study:
+    """Wait for our turn at the study's places. Call it inside a transaction."""
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def is_full(study: Study, channel: Channel) -> bool:
+    if study.cap is None and channel.cap is None:
+        return False
+    held = study.participants.filter(holds_place=True).exclude(_idle())
+    return (study.cap is not None and held.count() >= study.cap) or (
+        channel.cap is not None and held.filter(channel=channel).count() >= channel.cap
+    )
+
+
+def over_quota(study: Study, answers: Mapping[str, str]) -> bool:
+    held = study.participants.filter(holds_place=True).exclude(_idle())
+    for question, answer in answers.items():
+        limit = study.quotas.get(question, {}).get(answer)
+        alike = held.alias(answer=KeyTextTransform(question, "demographics")).filter(answer=answer)
+        if limit is not None and alike.count() >= limit:
+            return True
+    return False
+
+
+def count_dealt(study: Study, plans: Iterable[Plan], change: int) -> None:
+    """Add `change` to `dealt` for each time that a tuple is in one of the plans."""
+    numbers_by_times = defaultdict(list)
+    for number, times in Counter(n for plan in plans for n in tuple_numbers(plan)).items():
+        numbers_by_times[times].append(number)
+    for times, numbers in numbers_by_times.items():
+        tuples = StudyTuple.objects.filter(study=study, number__in=numbers)
+        tuples.update(dealt=F("dealt") + times * change)
+
+
+def release(study: Study, who: Q) -> None:
+    holders = Participant.objects.filter(who, study=study, holds_place=True)
+    plans = dict(holders.select_for_update(no_key=True, of=["self"]).values_list("pk", "plan"))
+    if plans:
+        holders.update(holds_place=False)
+        count_dealt(study, plans.values(), -1)
+
+
+def release_idle(study: Study) -> None:
+    release(study, _idle())
+
+
+def retake(study: Study, participant: Participant) -> None:
+    """Someone who comes back keeps their tuples and may finish, even if the study has filled."""
+    lapsed = Participant.objects.filter(
+        pk=participant.pk, holds_place=False, returned=False, status=Participant.Status.ACTIVE
+    )
+    if lapsed.update(holds_place=True):
+        count_dealt(study, [participant.plan], +1)
+
+
+def _idle() -> Q:
+    return Q(rated_all=False, hold_until__lt=timezone.now())

@@ -1,9 +1,16 @@
 """Settings, read from the environment. With none set they are safe, on SQLite."""
 
+import os
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 import platformdirs
+
+from cohorts.errors import InputError
+from fairsay.environment import stored_secret_key
 
 env = environ.Env()
 
@@ -11,11 +18,38 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 DATA_DIR = Path(env.str("FAIRSAY_DATA_DIR", "") or platformdirs.user_data_dir("fairsay"))
+DATA_DIR = DATA_DIR.expanduser().resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 DEBUG = False
-SECRET_KEY = env.str("FAIRSAY_SECRET_KEY", "to-be-generated")
-ALLOWED_HOSTS = env.list("FAIRSAY_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+SECRET_KEY = os.environ.get("FAIRSAY_SECRET_KEY") or stored_secret_key(DATA_DIR)
+if len(SECRET_KEY) < 50:
+    raise InputError("FAIRSAY_SECRET_KEY needs 50 characters or more: try `openssl rand -hex 32`.")
+
+PUBLIC_URL = env.str("FAIRSAY_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("FAIRSAY_HOSTS", default=[])]
+if PUBLIC_URL:
+    _url = urlsplit(PUBLIC_URL)
+    if _url.scheme not in {"http", "https"} or not _url.hostname or _url.path:
+        raise InputError(
+            f"FAIRSAY_URL is {PUBLIC_URL!r}, but must look like https://fairsay.example.edu, "
+            "with nothing after the host and port."
+        )
+    ALLOWED_HOSTS.append(_url.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+PROXIES = env.int("FAIRSAY_PROXIES", 0)
+if PROXIES:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+if PUBLIC_URL.startswith("https:"):
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# Private links stay out of Referer even on our own site. "no-referrer" would also blank the
+# Origin header, which the CSRF check needs.
+SECURE_REFERRER_POLICY = "strict-origin"
+CSRF_COOKIE_HTTPONLY = True
 
 INSTALLED_APPS = [
     "fairsay",
@@ -32,6 +66,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -39,8 +74,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "fairsay.security.trust_configured_proxies",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "fairsay.security.keep_pages_private",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -50,9 +87,11 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "fairsay.refusals.InputErrorMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "fairsay.urls"
+WSGI_APPLICATION = "fairsay.wsgi.application"
 FORM_RENDERER = "fairsay.forms.FormRenderer"
 TEMPLATES = [
     {
@@ -69,6 +108,7 @@ TEMPLATES = [
     }
 ]
 
+DATABASES: dict[str, dict[str, Any]]
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": {**env.db(), "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}}
 else:
@@ -76,32 +116,100 @@ else:
         "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "fairsay.sqlite3"}
     }
 if "sqlite" in DATABASES["default"]["ENGINE"]:
-    # Without these, simultaneous writers fail instead of waiting their turn.
+    # Without these, simultaneous writers fail instead of waiting their turn, and erased
+    # answers linger in the file.
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "accounts:login"
 LOGIN_REDIRECT_URL = "dashboard"
 LOGOUT_REDIRECT_URL = "accounts:login"
+PASSWORD_RESET_TIMEOUT = 7 * 24 * 3600  # how long an invitation lasts
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 12},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By name and address together, so that a stranger cannot lock an admin out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_CLIENT_IP_CALLABLE = "accounts.throttling.disguised_address"
+AXES_LOCKOUT_CALLABLE = "accounts.throttling.locked_out"
 
+# No URL leads into the file store: views send its files, after checking who is asking.
 MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "fairsay.storage.LocalStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.str("FAIRSAY_S3_BUCKET", ""):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "endpoint_url": env.str("FAIRSAY_S3_ENDPOINT", "") or None,
+            "file_overwrite": False,
+            "max_memory_size": 2**26,  # larger downloads spill to disk
+        },
+    }
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
+PROLIFIC_KEYS_URL = env.str(
+    "FAIRSAY_PROLIFIC_KEYS_URL", "https://api.prolific.com/.well-known/study/jwks.json"
+)
 JOB_INPUT_ERROR = "cohorts.errors.InputError"
 WORKER_TIMEOUT = env.float("FAIRSAY_WORKER_TIMEOUT", 30)
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "private": {
+            "class": "fairsay.logs.PrivateFormatter",
+            "format": "%(asctime)s %(levelname)s %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Naming a logger removes the handlers that it came with, which would bypass our formatter.
+    "loggers": {
+        "django": {"level": "WARNING"},
+        # Not 404s: a mistyped private link is still nearly a private link.
+        "django.request": {"level": "ERROR"},
+        "django.server": {"level": "ERROR", "propagate": True},
+        "gunicorn.error": {"level": "INFO", "propagate": True},
+        "waitress.queue": {"level": "ERROR"},
+        "jobs": {"level": "INFO"},
+    },
+}
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
         "base-uri": ["'none'"],
         "frame-ancestors": ["'none'"],
     }

@@ -1,7 +1,10 @@
-"""Telling a fault of the file store from a fault of ours."""
+"""Telling a fault of the database or the file store from a fault of ours."""
 
 import errno
 
+from django.db import InterfaceError, OperationalError
+
+DATABASE_AWAY = (OperationalError, InterfaceError)
 FULL = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 

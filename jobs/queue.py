@@ -12,6 +12,9 @@ from accounts.audit import record
 from accounts.models import User
 from jobs.models import MAX_ATTEMPTS, Job, JobQuerySet, Status, Worker
 
+WORKER_LOST = "The worker stopped before it finished; it may have run out of memory."
+DATABASE_LOST = "The database could not be reached or written to."
+
 
 def start_job(
     task: Callable[..., Any],
@@ -89,9 +92,6 @@ def retry(jobs: JobQuerySet, reason: str) -> None:
     running.filter(attempts__lt=MAX_ATTEMPTS).update(
         status=Status.QUEUED, worker_id=None, fraction=0, message=f"{reason} Starting again."
     )
-
-
-WORKER_LOST = "The worker stopped before it finished; it may have run out of memory."
 
 
 def sweep() -> None:

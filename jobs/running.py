@@ -10,16 +10,15 @@ from typing import Any
 
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
 from django.utils.module_loading import import_string
 
 from jobs.models import Job, Status
-from jobs.outages import file_store_fault
-from jobs.queue import claim_next, end, held, retry
+from jobs.outages import DATABASE_AWAY, file_store_fault
+from jobs.queue import DATABASE_LOST, claim_next, end, held, retry
 
 logger = logging.getLogger(__name__)
 
-DATABASE_AWAY = (OperationalError, InterfaceError)
 SECONDS_BETWEEN_WRITES = 0.5
 
 _current: ContextVar["JobProgress | None"] = ContextVar("job", default=None)
@@ -89,7 +88,7 @@ def run(job: Job) -> None:
         logger.exception("Job %s lost the database", job.pk)
         if not connection.in_atomic_block:
             connection.close()
-        retry(held(job), "The database could not be reached or written to.")
+        retry(held(job), DATABASE_LOST)
     except Exception as error:
         end(held(job), Status.FAILED, error=_explain(job, error), **progress.fields())
     else:

@@ -1,10 +1,11 @@
-"""Invitation links, which also serve to reset a forgotten password.
+"""What admins do to accounts. An invitation link also serves to reset a forgotten password.
 
-Nothing is stored: a link is signed over the account's password and last login, so it stops
+No link is stored: each is signed over the account's password and last login, so it stops
 working once it has been used, or after PASSWORD_RESET_TIMEOUT.
 """
 
 from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
@@ -31,10 +32,25 @@ def invite(*, admin: User, username: str, role: str = Role.RESEARCHER) -> User:
 @transaction.atomic
 def renew_invitation(*, admin: User, person: User) -> None:
     """Void the person's password, sessions and earlier links, so that only a new link works."""
-    require_admin(admin)
+    _require_other_admin(admin, person)
     person.set_unusable_password()
     person.save(update_fields=["password"])
     record(admin, "reset password", person)
+
+
+@transaction.atomic
+def change_account(*, admin: User, person: User, role: str, is_active: bool) -> None:
+    """Accounts are switched off and never deleted, since the audit log names them."""
+    _require_other_admin(admin, person)
+    person.role, person.is_active = role, is_active
+    person.save(update_fields=["role", "is_active"])
+    record(admin, "change account", person, role=role, active=is_active)
+
+
+def _require_other_admin(admin: User, person: User) -> None:
+    require_admin(admin)
+    if admin == person:
+        raise PermissionDenied("Another admin must do this, so that there is always one left.")
 
 
 def first_admin_invitation() -> str | None:

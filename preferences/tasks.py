@@ -1,0 +1,43 @@
+"""The work behind fits and plans. Its imports are slow, and web processes only name the tasks."""
+
+import json
+from importlib.metadata import version
+
+from django.utils import timezone
+
+from cohorts.progress import Progress, stage
+from jobs.running import publishing
+from preferences.models import Fit, FitSource
+
+
+def run_fit(progress: Progress, *, fit_id: str) -> None:
+    from preferences.estimation import analyse
+    from preferences.record import gather
+
+    pending = Fit.objects.filter(pk=fit_id, finished_at=None)
+    if (fit := pending.first()) is None:  # deleted with its study
+        return
+    progress(0, "Reading the ratings")
+    pooled = gather(fit)
+    analysis = dict(
+        analyse(
+            pooled.ratings,
+            scale=fit.scale,
+            seed=fit.seed,
+            people=pooled.people(),
+            shares=fit.shares or None,
+            progress=stage(progress, 0.05, 0.99),
+        )
+    )
+    weights = analysis.pop("weights")
+    for document in analysis.pop("reweighted").values():
+        weights["reweighted"] = document
+    with publishing():
+        if pending.update(
+            finished_at=timezone.now(),
+            code_version=version("fairsay"),
+            ratings_digest=pooled.digest,
+            weights_json=json.dumps(weights, allow_nan=False),
+            analysis_json=json.dumps(analysis, allow_nan=False),
+        ):
+            FitSource.objects.bulk_update(pooled.sources, ["checksum", "rating_ids", "counts"])

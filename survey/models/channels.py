@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -73,6 +74,8 @@ class Channel(models.Model):
         help_text="The `aud` of signed links. Left empty, it is this channel's address.",
     )
 
+    # Tells web processes to drop the pages that they keep ready for this channel.
+    changed_at = models.DateTimeField(auto_now=True)
     # Counts are all that is kept of these people.
     declined = models.PositiveIntegerField(default=0, editable=False)
     withdrawn = models.PositiveIntegerField(default=0, editable=False)
@@ -110,6 +113,11 @@ class Channel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **options: Any) -> None:
+        if options.get("update_fields"):
+            options["update_fields"] = {*options["update_fields"], "changed_at"}
+        super().save(*args, **options)
 
     def get_absolute_url(self) -> str:
         """The participant link. An invitation channel's admits nobody: use its invitations."""

@@ -32,43 +32,32 @@ def deal(study: Study, count: int, random: Random) -> list[int]:
 
 def make_plan(study: Study, channel: Channel, random: Random) -> Plan:
     tuples: Plan = [
-        {"page": Page.TUPLE.value, "tuple": number}
-        for number in deal(study, channel.tuples_each, random)
+        {"page": Page.TUPLE, "tuple": number} for number in deal(study, channel.tuples_each, random)
     ]
     checks = min(channel.attention_checks, len(tuples))
     for check in range(checks):
         # Spread evenly, and at opposite ends of the scale, so that no one answer passes two.
         place = (2 * check + 1) * len(tuples) // (2 * checks)
         tuples[place]["attention"] = attention_answers(study.scale)[check % 2]
-    before = {
-        Page.SCREENING: bool(demographic_questions(study, screening=True)),
-        Page.BACKGROUND: True,
-        Page.EXAMPLE: True,
-        Page.COMPREHENSION: channel.comprehension_checks,
-    }
-    after = {
-        Page.DEMOGRAPHICS: bool(demographic_questions(study, screening=False)),
-        Page.COMMENT: study.ask_comment,
-        Page.END: True,
-    }
-    return [
-        *({"page": page.value} for page, wanted in before.items() if wanted),
+    # Questions with a quota come first, so that nobody is turned away after doing the work.
+    questions = [question["name"] for question in study.demographics]
+    first = [name for name in questions if study.quotas.get(name)]
+    last = [name for name in questions if name not in first]
+    steps: list[dict[str, Any] | None] = [
+        {"page": Page.SCREENING, "ask": first} if first else None,
+        {"page": Page.BACKGROUND},
+        {"page": Page.EXAMPLE},
+        {"page": Page.COMPREHENSION} if channel.comprehension_checks else None,
         *tuples,
-        *({"page": page.value} for page, wanted in after.items() if wanted),
+        {"page": Page.DEMOGRAPHICS, "ask": last} if last else None,
+        {"page": Page.COMMENT} if study.ask_comment else None,
+        {"page": Page.END},
     ]
+    return [step for step in steps if step]
 
 
 def attention_answers(scale: int) -> tuple[int, int]:
     return (2, scale - 1) if scale > 3 else (1, scale)
-
-
-def demographic_questions(study: Study, *, screening: bool) -> list[dict[str, Any]]:
-    """Questions with a quota come first, so that nobody is turned away after doing the work."""
-    return [
-        question
-        for question in study.demographics
-        if bool(study.quotas.get(question["name"])) == screening
-    ]
 
 
 def tuple_numbers(plan: Plan) -> list[int]:

@@ -15,6 +15,7 @@ from django.db import OperationalError, connection
 
 from accounts.people import first_admin_invitation
 from cohorts.errors import InputError
+from jobs.outages import is_s3_fault
 from jobs.worker import Supervisor
 
 # Room for the largest table that the reader accepts, and the form around it.
@@ -31,16 +32,21 @@ def stop_politely_on_terminate() -> None:
 
 
 @contextmanager
-def explaining_database_faults() -> Iterator[None]:
+def explaining_outages() -> Iterator[None]:
+    """For commands: a sentence in place of a traceback when a service is misconfigured or away."""
     try:
         yield
     except OperationalError as error:
         cause = " ".join(str(error).split())
         raise InputError(f"The database cannot be used; check DATABASE_URL. {cause}") from error
+    except Exception as error:
+        if is_s3_fault(error):
+            raise InputError(f"The file store cannot be used. {error}") from error
+        raise
 
 
 def migrate() -> None:
-    with explaining_database_faults():
+    with explaining_outages():
         if connection.vendor == "postgresql":
             # Servers that start together take turns. Closing the connection lets go.
             with connection.cursor() as cursor:
@@ -49,12 +55,15 @@ def migrate() -> None:
     connection.close()
 
 
-def require_proxy_for_https() -> None:
+def make_application() -> WSGIHandler:
     if settings.SECURE_SSL_REDIRECT and not settings.PROXIES:
+        # Otherwise every page would redirect to itself for ever.
         raise InputError(
             "FAIRSAY_URL is https, which needs a proxy in front of Fairsay. Set FAIRSAY_PROXIES "
             "to the number of proxies, usually 1."
         )
+    import_module(settings.ROOT_URLCONF)  # now, and not during the first visitor's request
+    return WSGIHandler()
 
 
 def announce_first_admin(site: str) -> None:
@@ -64,12 +73,11 @@ def announce_first_admin(site: str) -> None:
 
 def serve(host: str, port: int) -> None:
     """Migrate, then run the server and one worker until interrupted."""
-    require_proxy_for_https()
+    application = make_application()
     migrate()
-    import_module(settings.ROOT_URLCONF)  # now, and not during the first visitor's request
     try:
         server = waitress.create_server(
-            WSGIHandler(),
+            application,
             host=host,
             port=port,
             threads=8,

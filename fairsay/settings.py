@@ -14,6 +14,14 @@ from fairsay.environment import stored_secret_key
 
 env = environ.Env()
 
+
+def _whole_number(name: str, default: int, least: int) -> int:
+    text = os.environ.get(name) or str(default)
+    if not text.isdecimal() or int(text) < least:
+        raise InputError(f"{name} is {text!r}, but must be a whole number, {least} or more.")
+    return int(text)
+
+
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
@@ -38,7 +46,7 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(_url.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
-PROXIES = env.int("FAIRSAY_PROXIES", 0)
+PROXIES = _whole_number("FAIRSAY_PROXIES", 0, least=0)
 if PROXIES:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 if PUBLIC_URL.startswith("https:"):
@@ -109,7 +117,9 @@ TEMPLATES = [
 ]
 
 DATABASES: dict[str, dict[str, Any]]
-if env.str("DATABASE_URL", ""):
+if _database_url := env.str("DATABASE_URL", ""):
+    if not _database_url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise InputError("DATABASE_URL must look like postgres://user:password@host/name.")
     DATABASES = {"default": {**env.db(), "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}}
 else:
     DATABASES = {
@@ -155,6 +165,7 @@ AXES_LOCKOUT_CALLABLE = "accounts.throttling.locked_out"
 
 # No URL leads into the file store: views send its files, after checking who is asking.
 MEDIA_ROOT = DATA_DIR / "files"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the column picker of a 1,000-column table
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES: dict[str, dict[str, Any]] = {
@@ -166,6 +177,7 @@ if _bucket := env.str("FAIRSAY_S3_BUCKET", ""):
         "BACKEND": "storages.backends.s3.S3Storage",
         "OPTIONS": {
             "bucket_name": _bucket,
+            "location": "fairsay",
             "endpoint_url": env.str("FAIRSAY_S3_ENDPOINT", "") or None,
             "file_overwrite": False,
             "max_memory_size": 2**26,  # larger downloads spill to disk
@@ -180,7 +192,7 @@ PROLIFIC_KEYS_URL = env.str(
     "FAIRSAY_PROLIFIC_KEYS_URL", "https://api.prolific.com/.well-known/study/jwks.json"
 )
 JOB_INPUT_ERROR = "cohorts.errors.InputError"
-WORKER_TIMEOUT = env.float("FAIRSAY_WORKER_TIMEOUT", 30)
+WORKER_TIMEOUT = _whole_number("FAIRSAY_WORKER_TIMEOUT", 30, least=5)
 
 LOGGING = {
     "version": 1,

@@ -1,6 +1,12 @@
+"""The application, for any WSGI server."""
+
 import os
 
-from django.core.wsgi import get_wsgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fairsay.settings")
-application = get_wsgi_application()
+django.setup()
+
+from fairsay.serving import make_application  # noqa: E402
+
+application = make_application()

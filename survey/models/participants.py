@@ -5,8 +5,13 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from survey.models.channels import Channel
+from survey.models.channels import Channel, new_secret
 from survey.models.studies import Study, StudyTuple, TextVersion
+
+
+def import_name(instance: models.Model, filename: str) -> str:
+    """A fresh name: the uploaded one could identify someone."""
+    return f"imports/{new_secret()}"
 
 
 class Consent(models.Model):
@@ -30,7 +35,7 @@ class RatingImport(models.Model):
     name = models.CharField(max_length=255)
     source = models.CharField(max_length=100, blank=True)
     # The cleaned answers, kept only while the researcher confirms what each column is.
-    file = models.FileField(upload_to="imports/", blank=True, max_length=255)
+    file = models.FileField(upload_to=import_name, blank=True, max_length=255)
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, blank=True, related_name="+")
     finished_at = models.DateTimeField(null=True, blank=True)
     summary = models.JSONField(default=dict, blank=True)

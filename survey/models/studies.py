@@ -61,6 +61,8 @@ class Study(Shareable):
     tuple_count = models.PositiveIntegerField(default=150)
     tuple_size = models.PositiveSmallIntegerField(default=10)
     short_cases = models.PositiveIntegerField(default=0)
+    # What choosing the tuples learned of the cohort, so that no page needs to open it.
+    preparation = models.JSONField(default=dict, blank=True)
 
     # Ordered things are lists, because PostgreSQL does not keep the order of a JSON object's keys.
     # [{"name": "age", "groups": ["under 50", "50 and over"]}], one question each.
@@ -153,6 +155,8 @@ class StudyTuple(models.Model):
     pair = models.PositiveIntegerField(null=True, blank=True)
     # Positions in the cohort's Dataset.
     rows = models.JSONField()
+    # The same rows as the uploaded file numbered them, from 1.
+    row_numbers = models.JSONField(default=list, blank=True)
     # {"age": [SP, C, AE, EO, PE, OMR]}, null where undefined.
     gaps = models.JSONField()
     error_rate = models.FloatField()

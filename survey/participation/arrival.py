@@ -110,14 +110,19 @@ def _consent(request: HttpRequest, questionnaire: Questionnaire, arrival: Arriva
     remembered = _token(request.COOKIES.get(COOKIE)) if shared_link else ""
     if action == "reset":
         return _reset(channel, _token(request.POST.get("token")) or remembered)
-    if participant := joining.already_joined(arrival, remembered):
+    participant = joining.already_joined(arrival, remembered)
+    if participant and remembered and channel.is_clinic and participant.finished_at:
+        # Nobody cleared the tablet, but the last patient is done: this is the next one.
+        if action == "agree":
+            forget_device(channel=channel, token=remembered)
+    elif participant:
         if shared_link and not action:
             return show(questionnaire, "resume", questionnaire.words["resume_title"])
         return see_other(reverse("participation:step", args=[participant.token, participant.step]))
     if action == "decline":
         joining.decline(channel=channel)
         code = channel.code_no_consent if channel.is_prolific else ""
-        return notice(questionnaire, "declined", code=code)
+        return notice(questionnaire, "declined", code=code, offer_reset=channel.is_clinic)
     if action != "agree":
         joining.check_admits(channel.study, arrival)
         return show_consent(request, questionnaire)

@@ -3,7 +3,6 @@
 Nothing here counts or compares: a rate on the page would steer the rating towards one notion.
 """
 
-import math
 from functools import cached_property
 from itertools import zip_longest
 from string import ascii_uppercase
@@ -61,7 +60,6 @@ class Case:
             stacked=len(columns) > TABLE_COLUMNS,
             help=self._help(columns),
             mark=threshold is not None and f"{threshold:.1%}",
-            threshold=self.words.fill("threshold", threshold=percent(threshold or 0)),
         )
 
     def strips(self, question: str, groups: list[str]) -> list[SafeString]:
@@ -128,8 +126,5 @@ def letter(place: int) -> str:
 
 
 def percent(chance: float) -> str:
-    """Rounded down, so that 49.7% beside a no does not read as the threshold of 50%."""
-    tenths = math.floor(chance * 1000 + 1e-6)
-    if tenths >= 100:
-        return f"{tenths // 10}%"
-    return f"{tenths / 10:g}%" if tenths else "<0.1%"
+    """Whole numbers, since 8.1% beside 12% reads as the larger to many people."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"

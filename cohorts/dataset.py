@@ -9,9 +9,25 @@ import pandas as pd
 
 from cohorts.errors import InputError
 from cohorts.groups import Grouping, assign_groups, build_groupings, check_listed_values
-from cohorts.reading import apply_types, check_size, match_columns, read_table, to_numbers
+from cohorts.reading import (
+    apply_types,
+    check_size,
+    kind_of,
+    match_columns,
+    read_table,
+    stray_text,
+    to_numbers,
+)
 from cohorts.schema import Schema, load_schema
-from cohorts.values import as_text, canonical, canonical_value, categorise, closest, quoted
+from cohorts.values import (
+    as_text,
+    canonical,
+    canonical_value,
+    categorise,
+    closest,
+    name_key,
+    quoted,
+)
 
 __all__ = ["Dataset", "Grouping", "assign_groups", "canonical", "conform", "load_dataset"]
 
@@ -73,6 +89,7 @@ class Dataset:
         unused = {schema.label, schema.case, schema.score, *schema.ignore}
         features = [column for column in frame.columns if column not in unused]
         notes += _check_ignored(frame, schema, features)
+        _check_measurements(frame, schema, features)
         for name, attribute in schema.attributes.items():
             notes += check_listed_values(frame[attribute.column], name, attribute)
         return cls(
@@ -91,7 +108,8 @@ class Dataset:
 def load_dataset(table_path: str | Path, schema_path: str | Path) -> Dataset:
     """Read a table and its schema from files."""
     schema = load_schema(schema_path)
-    return Dataset.from_frame(read_table(table_path, types=schema.types), schema, str(table_path))
+    frame = read_table(table_path, types=dict.fromkeys(schema.categories, "category"))
+    return Dataset.from_frame(frame, schema, str(table_path))
 
 
 def conform(frame: pd.DataFrame, schema: Schema, source: str = "table") -> pd.DataFrame:
@@ -130,7 +148,7 @@ def _labels(column: pd.Series, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cases(column: pd.Series) -> np.ndarray:
-    codes = categorise(column)[0]
+    codes = (pd.factorize if kind_of(column) == "number" else categorise)(column)[0]
     if len(empty := column.index[codes < 0]):
         raise InputError(
             f'The case "{column.name}" is empty in {_rows(empty)}. Fill it in, or remove case '
@@ -165,6 +183,16 @@ def _check_ignored(frame: pd.DataFrame, schema: Schema, features: list[str]) -> 
                 f'"{meant}"? Correct it, or take it out of ignore.'
             )
     return [f"The schema ignores {quoted(absent)}, which the table lacks."] if absent else []
+
+
+def _check_measurements(frame: pd.DataFrame, schema: Schema, features: list[str]) -> None:
+    typed = {name_key(name) for name in schema.types}
+    for name in features:
+        if name_key(name) not in typed and (fault := stray_text(frame[name])):
+            raise InputError(
+                f'The column "{name}" {fault}. Correct it, list it under missing in the schema, '
+                'or give the column the type "category".'
+            )
 
 
 def _rows(positions: Any) -> str:

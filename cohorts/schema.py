@@ -10,8 +10,9 @@ from typing import IO, Any
 
 import tomli_w
 
-from cohorts.documents import check_format, is_number, read_document
+from cohorts.documents import check_format, is_number
 from cohorts.errors import InputError
+from cohorts.reading.encoding import read_document
 from cohorts.values import as_text, canonical_value, name_key, quoted, suggestion
 
 FORMAT = 1
@@ -121,6 +122,11 @@ class Schema:
         """The columns that a table must have."""
         names = [self.label, self.case, self.score, *(a.column for a in self.attributes.values())]
         return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def categories(self) -> list[str]:
+        """The columns to read as text, whatever they hold."""
+        return [name for name, kind in self.types.items() if kind == "category"]
 
     @classmethod
     def from_dict(cls, document: object, source: str = "schema") -> "Schema":

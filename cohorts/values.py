@@ -27,7 +27,7 @@ def as_text(value: object) -> str:
 
 
 def canonical_value(value: object) -> str:
-    """The form in which values compare: case, spacing and "1.0" against 1 make no difference."""
+    """The form in which values compare: case, spacing, a full stop and 1.0 for 1 do not count."""
     text = as_text(value)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE).translate(_TYPOGRAPHY)
@@ -35,7 +35,7 @@ def canonical_value(value: object) -> str:
     if _DECIMAL.fullmatch(text):
         text = text.removeprefix("+")
         return text.rstrip("0").rstrip(".") if "." in text else text
-    return text
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def categorise(values: Any) -> tuple[np.ndarray, list[str], list[str]]:

@@ -9,9 +9,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cohorts.documents import check_format, is_number, read_document
+from cohorts.documents import check_format, is_number
 from cohorts.errors import InputError
 from cohorts.notions import NOTIONS
+from cohorts.reading.encoding import read_document
 from cohorts.values import name_key, quoted
 
 FORMAT = 1

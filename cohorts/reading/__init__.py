@@ -1,23 +1,16 @@
 """The one reader of tables, for pages, the API and commands."""
 
-import pandas as pd
-
+from cohorts.reading.cells import apply_types, kind_of, stray_text, to_numbers
 from cohorts.reading.columns import check_size, match_columns
+from cohorts.reading.tables import open_table, read_table
 
-__all__ = ["apply_types", "check_size", "match_columns", "read_table", "to_numbers"]
-
-
-def read_table(file, *, name=None, types=None):
-    return pd.read_csv(file, keep_default_na=False, na_values=[""])
-
-
-def to_numbers(column):
-    return pd.to_numeric(column)
-
-
-def apply_types(frame, types, missing, source, spare):
-    return frame
-
-
-def kind_of(column):
-    return "number" if column.dtype.kind in "iuf" else "category"
+__all__ = [
+    "apply_types",
+    "check_size",
+    "kind_of",
+    "match_columns",
+    "open_table",
+    "read_table",
+    "stray_text",
+    "to_numbers",
+]

@@ -51,11 +51,19 @@ def match_columns(
 
 def check_size(rows: int, columns: int, source: str) -> None:
     """Refuse a table that is empty or past the limits."""
+    check_width(columns, source)
+    if rows > MAX_ROWS:
+        raise InputError(f"{source} has over {MAX_ROWS:,} rows, the limit. Filter or sample it.")
+    if not rows:
+        raise InputError(f"{source} has no rows of data. It needs some under its column names.")
+
+
+def check_width(columns: int, source: str) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep fewer."
         )
-    if rows > MAX_ROWS:
-        raise InputError(f"{source} has over {MAX_ROWS:,} rows, the limit. Filter or sample it.")
-    if not rows:
-        raise InputError(f"{source} has no rows of data.")
+
+
+def too_large(source: str) -> InputError:
+    return InputError(f"{source} is over {MAX_FILE_BYTES // 10**9} GB, the limit. Split it.")

@@ -1,0 +1,122 @@
+"""Finding the table within a sheet of cells: its header, and the rows that are not data."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cohorts.errors import InputError
+from cohorts.reading.numbers import MISSING, MISSING_WORDS, looks_like_number
+
+SAMPLE_ROWS = 100
+Rows = Sequence[Sequence[str]]
+
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|mean|average):?", re.I)
+_MAX_EXTRA_ROWS = 10
+
+
+def find_header(rows: Rows, source: str) -> int:
+    """The position of the row of column names, among the first rows (with trimmed cells).
+
+    Titles and group headings fill fewer cells than the header, so it comes no later than the
+    first full row. Its cells are words that do not come back further down their column.
+    """
+    filled = [len(row) - row.count("") for row in rows]
+    if not any(filled):
+        raise InputError(f"{source} is empty. It needs a row of column names, then rows of data.")
+    fullest = max(filled)
+    candidates = [at for at in range(filled.index(fullest) + 1) if filled[at] > fullest / 2]
+    names = {at: _names_in(rows, at) for at in candidates[: SAMPLE_ROWS // 2]}
+    header = max(names, key=lambda at: len(names[at]))
+    if len(names[header]) < filled[header] / 2 and 0 not in names[header]:
+        raise InputError(
+            f"{source} has no row of column names: line {header + 1} looks like data. Add one "
+            "above it. An OPTN .DAT file needs its .htm file beside it."
+        )
+    return header
+
+
+def clean_name(name: object) -> str:
+    printable = "".join(c for c in " ".join(str(name).split()) if c.isprintable())
+    return unicodedata.normalize("NFC", printable)
+
+
+def counts_rows(rows: Rows) -> bool:
+    """Whether the first column is the row index that pandas and R write."""
+    cells = [row[0] for row in rows if any(row)]
+    if not all(cell.isascii() and cell.isdecimal() and len(cell) < 12 for cell in cells):
+        return False
+    return all(int(before) < int(after) for before, after in pairwise(cells)) or (
+        len(set(cells)) == len(cells)
+    )
+
+
+def drop_empty_rows(piece: pa.Table) -> pa.Table:
+    empty = None
+    for column in piece.columns:
+        blank = pc.is_null(column)
+        if pa.types.is_string(column.type):
+            blank = pc.or_kleene(blank, pc.utf8_is_space(column))
+        empty = blank if empty is None else pc.and_(empty, blank)
+        if not pc.any(empty).as_py():
+            return piece
+    return piece.filter(pc.invert(empty))
+
+
+def count_subheadings(rows: Rows) -> int:
+    """How many of the first rows under the header are units or descriptions, not data."""
+    rows = [row for row in rows if any(row)]
+    count = 0
+    while count < min(3, len(rows) - 2) and _is_subheading(rows[count], rows[3:] or rows[-1:]):
+        count += 1
+    return count
+
+
+def count_footers(piece: pa.Table) -> int:
+    """How many of the last rows are totals or notes, not data."""
+    if piece.num_columns < 2:
+        return 0
+    tail = [column[-_MAX_EXTRA_ROWS - 1 :].to_pylist() for column in piece.columns]
+    rows = [[(cell or "").strip() for cell in row] for row in zip(*tail, strict=True)]
+    count = 0
+    for row in reversed(rows[1:]):
+        at, first = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
+        total = _TOTAL.fullmatch(first) and (not all(row) or looks_like_number(rows[0][at]))
+        note = is_note(row) and len(row) > 2 and not first.isalnum()
+        if not (total or note) or pc.sum(pc.equal(piece.column(at), first)).as_py() > 1:
+            break
+        count += 1
+    return count
+
+
+def is_note(row: Sequence[str]) -> bool:
+    """Whether a row is a lone piece of text, such as "Source: our registry"."""
+    return bool(row) and not any(row[1:]) and not looks_like_number(row[0])
+
+
+def _names_in(rows: Rows, at: int) -> set[int]:
+    """The positions of the row's cells that could be column names."""
+    below = rows[at + 1 : at + 30]
+    words = {place: cell for place, cell in enumerate(rows[at]) if cell}
+    recurring = Counter(
+        place for row in below for place, cell in enumerate(row) if words.get(place) == cell
+    )
+    return {p for p, cell in words.items() if recurring[p] < 2 and not looks_like_number(cell)}
+
+
+def _is_subheading(row: Sequence[str], below: Rows) -> bool:
+    """It has no number, has words where the other rows have numbers, and shares no value."""
+    if any(looks_like_number(cell) for cell in row):
+        return False
+    words_among_numbers = False
+    for place, cell in enumerate(row):
+        column = [other[place] for other in below if place < len(other) and other[place]]
+        if cell and cell in column and cell.lower() not in MISSING:
+            return False
+        if cell and column and sum(map(looks_like_number, column)) > len(column) / 2:
+            words_among_numbers |= cell == "-" or cell.lower() not in MISSING + MISSING_WORDS
+    return words_among_numbers

@@ -1,0 +1,216 @@
+"""Opening a file of any format as a table."""
+
+import gzip
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePath
+from typing import IO, cast
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cohorts.errors import InputError
+from cohorts.progress import Progress, silent
+from cohorts.reading import formats
+from cohorts.reading.cells import Typed, apply_types, to_series, type_cells
+from cohorts.reading.columns import MAX_FILE_BYTES, check_size, find_column, too_large
+from cohorts.reading.delimited import read_delimited, read_headerless
+from cohorts.reading.encoding import read_document
+from cohorts.reading.layout import clean_name
+from cohorts.reading.sheet import Sheet
+
+TableSource = str | Path | IO[bytes]
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNNAMED = re.compile(r"unnamed column \d+")
+# What R, databases and statistics packages write for a missing value, in every column.
+_EXPORTED_MISSING = {"NA", "NULL", "null", "NaN", "nan", "<NA>", "\\N", ".", "?"}
+
+
+class TableFile:
+    """An open table. Its `pieces` can be filtered before `to_frame` types what is left."""
+
+    def __init__(self, sheet: Sheet, source: str, file: IO[bytes], size: int, repeats: bool):
+        self.sheet, self.source, self._file, self._size = sheet, source, file, size
+        self._places = [place for place, name in enumerate(sheet.names) if name is not None]
+        names = [
+            clean_name(sheet.names[place]) or f"unnamed column {place + 1}"
+            for place in self._places
+        ]
+        self.columns = _distinct(names, source, repeats)
+
+    def pieces(self, progress: Progress = silent) -> Iterator[pa.Table]:
+        """The rows, once, in pieces whose cells are not yet typed."""
+        rows = 0
+        while True:
+            with _readable(self.source):
+                piece = next(self.sheet.pieces, None)
+            if piece is None:
+                return
+            rows += piece.num_rows
+            progress(min(self._file.tell() / self._size, 1), f"Read {rows:,} rows of {self.source}")
+            yield piece.select(self._places).rename_columns(self.columns)
+
+    def typed(self, piece: pa.Table, name: str, kind: str | None = None) -> Typed:
+        cells = piece[name]
+        try:
+            return type_cells(_blank(cells, self.sheet.missing), self.sheet.style, kind)
+        except InputError as error:
+            raise InputError(f'{self.source}: the column "{name}" {error}') from None
+
+    def to_frame(
+        self, pieces: Iterable[pa.Table], as_text: Iterable[str] = (), progress: Progress = silent
+    ) -> pd.DataFrame:
+        """Join pieces and type each column, but for those wanted `as_text`."""
+        gathered, rows = [], 0
+        for piece in pieces:
+            gathered.append(piece)
+            if rows := rows + piece.num_rows:
+                check_size(rows, 0, self.source)
+        check_size(rows, 0, self.source)
+        table, as_text = pa.concat_tables(gathered), set(as_text)
+        names, columns = table.column_names, {}
+        gathered.clear()
+        for done, name in enumerate(names):
+            progress(done / len(names), f"Checking the values of {self.source}")
+            column = self.typed(table, name, "category" if name in as_text else None)
+            table = table.remove_column(0)  # frees the raw cells
+            if column.values.null_count < rows or not _UNNAMED.fullmatch(name):
+                columns[name] = column
+        check_size(rows, len(columns), self.source)
+        markers = self._exported_markers(columns.values())
+        series = {name: to_series(_blank(typed.values, markers)) for name, typed in columns.items()}
+        return pd.DataFrame(series, copy=False)
+
+    def _exported_markers(self, columns: Iterable[Typed]) -> set[str]:
+        """A file with no empty cell, whose numbers have NA for missing, means it in words too."""
+        spellings = set().union(*(column.missing for column in columns))
+        if len(spellings) != 1 or not spellings <= _EXPORTED_MISSING:
+            return set()
+        self.sheet.notes.append(f'"{min(spellings)}" marks a missing value in every column.')
+        return spellings
+
+
+@contextmanager
+def open_table(
+    file: TableSource,
+    *,
+    name: str | None = None,
+    column_names: Sequence[str] = (),
+    verbatim: bool = False,
+    repeated_names: bool = False,
+) -> Iterator[TableFile]:
+    """Open a path or a seekable binary file. `column_names` are those of an OPTN .DAT file."""
+    with ExitStack() as stack:
+        if isinstance(file, str | Path):
+            name, column_names = name or str(file), column_names or _names_beside(Path(file))
+            file = stack.enter_context(Path(file).open("rb"))
+            if not file.seekable():  # a pipe
+                file = io.BytesIO(file.read())
+        source = name or str(getattr(file, "name", "the table"))
+        if (size := file.seek(0, io.SEEK_END)) > MAX_FILE_BYTES:
+            raise too_large(source)
+        with _readable(source):
+            sheet = _open_sheet(file, source, size, column_names, verbatim)
+        yield TableFile(sheet, source, file, max(size, 1), repeated_names)
+
+
+def read_table(
+    file: TableSource,
+    *,
+    name: str | None = None,
+    types: Mapping[str, str] | None = None,
+    as_text: bool = False,
+    repeated_names: bool = False,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Read a table of any supported format. Its columns are int64, float64 or text.
+
+    `name` stands for the file in messages, and its ending tells Stata, SPSS and SAS apart.
+    `types` makes a column a "number" or a "category". `as_text` leaves every column as text and
+    keeps the rows of questions under a survey export's header. `repeated_names` numbers columns
+    that share a name ("Q", "Q (2)") instead of refusing them.
+    """
+    types = types or {}
+    with open_table(file, name=name, verbatim=as_text, repeated_names=repeated_names) as table:
+        kinds = {find_column(n, table.columns, table.source): kind for n, kind in types.items()}
+        texts = [column for column in table.columns if as_text or kinds.get(column) == "category"]
+        frame = table.to_frame(table.pieces(progress), texts)
+    return apply_types(frame, types, source=table.source) if types else frame
+
+
+def _open_sheet(
+    file: IO[bytes], source: str, size: int, column_names: Sequence[str], verbatim: bool
+) -> Sheet:
+    file.seek(0)
+    start, suffix = file.read(4), PurePath(source).suffix.lower()
+    file.seek(0)
+    if start == b"PAR1":
+        return formats.read_parquet(file, source)
+    if start in _WORKBOOK_STARTS:
+        if suffix == ".zip":
+            raise InputError(f"{source} is a zip archive. Unpack it, and use the table inside.")
+        if size > formats.MAX_WORKBOOK_BYTES:
+            raise InputError(f"{source} is over 200 MB, the limit for workbooks. Save it as CSV.")
+        return formats.read_workbook(file, source, verbatim=verbatim)
+    if suffix in formats.STATISTICS_READERS and size:
+        return formats.read_statistics(file, source, suffix)
+    if start.startswith(b"\x1f\x8b"):
+        file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
+    if column_names:
+        return read_headerless(file, source, column_names)
+    return read_delimited(file, source, verbatim=verbatim)
+
+
+@contextmanager
+def _readable(source: str) -> Iterator[None]:
+    """Each format's library fails in its own way on a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise  # the disk's fault, not the file's
+        raise InputError(
+            f"{source} is damaged, or not a table that Fairsay reads ({str(error)[:200]}). "
+            "Save it again, as CSV if you can."
+        ) from error
+
+
+def optn_stem(name: str) -> str | None:
+    """The name that a .DAT file, gzipped or not, shares with its .htm file."""
+    stem = PurePath(name).name.lower().removesuffix(".gz")
+    return stem.removesuffix(".dat") if stem.endswith(".dat") else None
+
+
+def _names_beside(path: Path) -> list[str]:
+    if stem := optn_stem(path.name):
+        for other in path.parent.iterdir():
+            if other.name.lower() in (f"{stem}.htm", f"{stem}.html"):
+                return formats.optn_column_names(*read_document(other))
+    return []
+
+
+def _distinct(names: list[str], source: str, repeats: bool) -> list[str]:
+    seen: Counter[str] = Counter()
+    distinct: dict[str, None] = {}
+    for name in names:
+        if name in distinct and not repeats:
+            raise InputError(f'{source} has two columns named "{name}". Rename or remove one.')
+        numbered = name
+        while numbered in distinct:
+            seen[name] += 1
+            numbered = f"{name} ({seen[name] + 1})"
+        distinct[numbered] = None
+    return list(distinct)
+
+
+def _blank(cells: pa.ChunkedArray, markers: Iterable[str]) -> pa.ChunkedArray:
+    if not (markers := list(markers)) or not pa.types.is_string(cells.type):
+        return cells
+    return pc.if_else(pc.is_in(cells, pa.array(markers)), None, cells)

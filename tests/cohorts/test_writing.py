@@ -1,0 +1,56 @@
+import io
+
+import pandas as pd
+import pytest
+
+from cohorts.errors import InputError
+from cohorts.writing import atomic_path, csv_chunks, excel_bytes
+
+
+@pytest.mark.parametrize("dtype", ["str", "object", "category"])
+def test_formulas_in_a_csv_become_text_and_numbers_stay(dtype):
+    notes = pd.Series(["=1+1", " @cmd", "-2+3", "-2.5", None], dtype=dtype)
+    frame = pd.DataFrame({"+note": notes, "gap": [-0.5, 1, 2, 3, None]})
+
+    written = b"".join(csv_chunks(frame)).decode()
+
+    assert written == "'+note,gap\n'=1+1,-0.5\n' @cmd,1.0\n'-2+3,2.0\n-2.5,3.0\n,\n"
+
+
+def test_pieces_share_one_header():
+    piece = pd.DataFrame({"a": [1]})
+    assert b"".join(csv_chunks([piece.head(0), piece, piece])) == b"a\n1\n1\n"
+
+
+def test_formulas_in_a_workbook_stay_text():
+    frame = pd.DataFrame({"note": ["=1+1"]})
+    read = pd.read_excel(io.BytesIO(excel_bytes({"Notes": frame})), engine="calamine")
+    assert read["note"].tolist() == ["=1+1"]
+
+
+def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
+    target = tmp_path / "out.csv"
+    target.write_text("old")
+
+    with pytest.raises(RuntimeError), atomic_path(target) as draft:
+        draft.write_text("half")
+        raise RuntimeError
+
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "old")]
+
+
+def test_writing_a_folder_keeps_the_users_other_files(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "model.json").write_text("old")
+
+    with atomic_path(tmp_path) as draft:
+        draft.mkdir()
+        (draft / "model.json").write_text("new")
+
+    contents = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert contents == {"notes.txt": "mine", "model.json": "new"}
+
+
+def test_a_file_never_replaces_a_folder(tmp_path):
+    with pytest.raises(InputError, match="existing folder"), atomic_path(tmp_path) as draft:
+        draft.write_text("text")

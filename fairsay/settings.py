@@ -7,10 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
-import platformdirs
 
 from cohorts.errors import InputError
-from fairsay.environment import stored_secret_key
+from fairsay.environment import data_dir, stored_secret_key
 
 env = environ.Env()
 
@@ -25,8 +24,7 @@ def _whole_number(name: str, default: int, least: int) -> int:
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = Path(env.str("FAIRSAY_DATA_DIR", "") or platformdirs.user_data_dir("fairsay"))
-DATA_DIR = DATA_DIR.expanduser().resolve()
+DATA_DIR = data_dir()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 DEBUG = False

@@ -1,0 +1,211 @@
+"""The survey beside oTree 6: submissions a second, page weight, and a crash under load.
+
+    python -m venv /tmp/otree && /tmp/otree/bin/pip install "otree>=6,<7" psycopg2-binary
+    python -m benchmarks.fieldwork --otree /tmp/otree [--only speed|weight|crash]
+
+A submission is the POST of four ratings and the GET of the next page. Servers, PostgreSQL (with
+fsync on) and the scripted participants all share this machine.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import django
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from benchmarks.fieldwork import servers
+from benchmarks.participant import ScriptedParticipant
+from tests.postgres import Postgres
+
+AT_ONCE = 50
+ROUNDS = 10
+CRASH_PARTICIPANTS = 500
+
+
+def launch_default_study():
+    """The default kidney study, 150 tuples. Returns its channel."""
+    # These need Django, which is set up once the database exists.
+    from django.core.management import call_command
+
+    from accounts.models import User
+    from cohorts.domain import create_cohort, store_scores
+    from cohorts.synthetic import kidney_offers
+    from survey.studies.domain import create_study, launch_study
+
+    call_command("migrate", verbosity=0)
+    owner = User.objects.create_user("benchmark", role="admin")
+    frame, schema = kidney_offers(donors=600)
+    cohort = create_cohort(
+        owner=owner, name="Offers", frame=frame, schema=schema, synthetic="kidney"
+    )
+    y = cohort.load_dataset().y
+    values = 0.3 * y + 0.6 * np.random.default_rng(0).random(len(y))
+    scores = store_scores(cohort=cohort, name="Noisy", values=values, threshold=0.5, held_out=None)
+    study = create_study(owner=owner, name="Benchmark", scores=scores)
+    launch_study(study=study, user=owner)
+    channel = study.channels.get()
+    channel.starts_per_address = 10_000  # all the runs together come from one address
+    channel.save()
+    return channel
+
+
+def in_threads(action, items, threads):
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(action, items))
+
+
+def measure_speed(server, link, postgres, participants):
+    def arrive(seed):
+        person = ScriptedParticipant(link, seed=seed)
+        person.walk_to_tuples()
+        person.transport.close()
+        return person
+
+    def rate(person):
+        for _ in range(ROUNDS):
+            person.submit()
+        person.transport.close()
+        assert len(person.acknowledged) == 4 * ROUNDS, person.page.html
+
+    in_threads(rate, in_threads(arrive, range(AT_ONCE), 8), AT_ONCE)  # warms every process up
+    people = in_threads(arrive, range(participants), 8)
+    roots = [
+        server.process.pid,
+        int((postgres.folder / "data/postmaster.pid").read_text().split()[0]),
+    ]
+    before, started = np.array([*map(servers.cpu_seconds, roots)]), time.perf_counter()
+    in_threads(rate, people, AT_ONCE)
+    seconds = time.perf_counter() - started
+    submissions = participants * ROUNDS
+    web, database = (np.array([*map(servers.cpu_seconds, roots)]) - before) * 1000 / submissions
+    waits = [wait for person in people for wait in person.latencies]
+    slow = statistics.quantiles(waits, n=20)[-1]
+    return submissions / seconds, web, database, statistics.median(waits) * 1000, slow * 1000
+
+
+def measure_weight(link):
+    """Bytes on the wire in a fresh Chromium, headers included: the first page, and a tuple's."""
+    person = ScriptedParticipant(link)
+    weights = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for url in (link, person.walk_to_tuples().url):
+            page, requests = browser.new_page(), []
+            page.on("requestfinished", lambda request, seen=requests: seen.append(request))
+            page.goto(url, wait_until="networkidle")
+            sizes = [request.sizes() for request in requests]
+            weights.append(sum(s["responseBodySize"] + s["responseHeadersSize"] for s in sizes))
+    return [weight / 1000 for weight in weights]
+
+
+def crash(server, channel):
+    """Kill the server with SIGKILL when half the tuples are rated, restart it, and compare."""
+    from survey.models import Rating
+
+    link, people = server.site + channel.get_absolute_url(), []
+    before = channel.participants.count()
+
+    def take_part(seed):
+        people.append(person := ScriptedParticipant(link, seed=seed, patience=120))
+        person.finish()
+
+    with ThreadPoolExecutor(CRASH_PARTICIPANTS) as pool:
+        walks = [pool.submit(take_part, seed) for seed in range(CRASH_PARTICIPANTS)]
+        while sum(len(person.latencies) for person in people) < CRASH_PARTICIPANTS * ROUNDS / 2:
+            if all(walk.done() for walk in walks):
+                break
+            time.sleep(0.05)
+        server.kill()
+        under_way = sum(not person.finished for person in people)
+        server.start()
+        for walk in walks:
+            walk.result()
+
+    told = {(one.token, *key, value) for one in people for key, value in one.acknowledged.items()}
+    ratings = Rating.objects.filter(participant__token__in=[person.token for person in people])
+    stored = list(ratings.values_list("participant__token", "position", "attribute", "value"))
+    return {
+        "participants": channel.participants.count() - before,
+        "under way at the kill": under_way,
+        "finished": sum(person.finished for person in people),
+        "requests retried": sum(person.retries for person in people),
+        "ratings acknowledged": len(told),
+        "stored": len(stored),
+        "lost": len(told - set(stored)),
+        "doubled or changed": len(stored) - len(told & set(stored)),
+    }
+
+
+def print_table(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |")
+    print(flush=True)
+
+
+def compare(options, parts, folder, postgres, channel):
+    contenders = {"Fairsay, gunicorn": servers.gunicorn, "Fairsay, `serve`": servers.built_in}
+    if options.otree:
+        url = postgres.create_database("otree")
+        contenders["oTree"] = lambda folder: servers.OTree(options.otree.resolve(), folder, url)
+    speeds, weights = {}, {}
+    for name, make in contenders.items():
+        with make(folder) as server:
+            if isinstance(server, servers.OTree):
+                link = server.new_link(options.participants + AT_ONCE + 2)
+            else:
+                link = server.site + channel.get_absolute_url()
+            if "speed" in parts:
+                speeds[name] = measure_speed(server, link, postgres, options.participants)
+            if "weight" in parts:
+                weights[name] = measure_weight(link)
+    if speeds:
+        peer = speeds.get("oTree")
+        print_table(
+            [f"{AT_ONCE} at once", "submissions/s", "server CPU ms", "PostgreSQL CPU ms"]
+            + ["median ms", "95th percentile ms", "x oTree's rate", "x oTree's server CPU"],
+            [
+                [name, f"{rate:.0f}", f"{web:.1f}", f"{db:.1f}", f"{mid:.0f}", f"{slow:.0f}"]
+                + ([f"{rate / peer[0]:.1f}", f"{web / peer[1]:.2f}"] if peer else ["", ""])
+                for name, (rate, web, db, mid, slow) in speeds.items()
+            ],
+        )
+    if weights:
+        rows = [[name, *(f"{size:.1f}" for size in sizes)] for name, sizes in weights.items()]
+        print_table(["kB on the wire, with assets", "first page", "tuple page"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--otree", type=Path, help="a virtual environment with oTree 6")
+    parser.add_argument("--only", choices=["speed", "weight", "crash"])
+    parser.add_argument("--participants", type=int, default=200, help="in the timed part")
+    options = parser.parse_args()
+    parts = {options.only} if options.only else {"speed", "weight", "crash"}
+    with Postgres(durable=True) as postgres, tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(
+            DJANGO_SETTINGS_MODULE="fairsay.settings",
+            DATABASE_URL=postgres.create_database("fairsay"),
+            FAIRSAY_DATA_DIR=scratch,
+            PYTHONPATH=str(Path(__file__).parents[2]),
+        )
+        django.setup()
+        channel = launch_default_study()
+        if parts - {"crash"}:
+            compare(options, parts, Path(scratch), postgres, channel)
+        if "crash" in parts:
+            with servers.gunicorn(Path(scratch)) as server:
+                result = crash(server, channel)
+            print_table(list(result), [result.values()])
+            if result["lost"] or result["doubled or changed"]:
+                raise SystemExit("Some acknowledged ratings were not stored exactly once.")
+
+
+if __name__ == "__main__":
+    main()

@@ -21,7 +21,7 @@ from survey.texts import wording_of
 
 LARGEST_SEED = 2**31 - 1
 MOST_STUDIES = 50
-VOCABULARY = ("people", "predictor", "label_yes", "label_no", "predicted_yes", "predicted_no")
+VOCABULARY = ("people", "predictor", "outcome", "predicted_yes")
 
 Shares = Mapping[str, Mapping[str, float]]
 
@@ -90,8 +90,10 @@ def shared_attributes(studies: Sequence[Study]) -> list[dict[str, Any]]:
 
 
 def vocabulary(study: Study) -> dict[str, str]:
+    """The study's own words for its people, its outcome and its attributes."""
     words = wording_of(study, "en")
-    return {word: words[f"word_{word}"] for word in VOCABULARY}
+    labels = (f"attribute.{attribute['name']}" for attribute in study.attributes)
+    return {word: words[f"word_{word}"] for word in VOCABULARY} | {k: words[k] for k in labels}
 
 
 def _check_studies(studies: Sequence[Study], user: User) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import uuid
 from collections.abc import Iterable
@@ -35,6 +34,9 @@ class FitQuerySet(models.QuerySet["Fit"]):
     def finished(self) -> Self:
         return self.exclude(finished_at=None)
 
+    def for_listing(self) -> Self:
+        return self.select_related("job", "created_by").defer("analysis_json")
+
 
 class Fit(models.Model):
     """Social weights from one set of ratings. Its job writes the result once; nothing changes it.
@@ -58,7 +60,7 @@ class Fit(models.Model):
     attributes = models.JSONField()
     # {"role": {"patient": 0.5, "public": 0.5}}: one question at most.
     shares = models.JSONField(default=dict, blank=True)
-    # The first study's vocabulary, for saying what each notion means.
+    # The first study's vocabulary, for naming attributes and saying what each notion means.
     wording = models.JSONField(default=dict)
 
     finished_at = models.DateTimeField(null=True, blank=True)
@@ -85,6 +87,10 @@ class Fit(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("preferences:detail", args=[self.pk])
 
+    def is_editable_by(self, user: Visitor) -> bool:
+        """Whether the user can edit all of its studies, and so fit them again."""
+        return not self.sources.exclude(study__in=Study.objects.editable_by(user)).exists()
+
     @property
     def short_id(self) -> str:
         return self.pk.hex[:8]
@@ -96,17 +102,18 @@ class Fit(models.Model):
     @cached_property
     def out_of_date(self) -> bool:
         """Whether ratings have been added, excluded or withdrawn since."""
-        from survey.studies.ratings import ratings_checksum  # brings in pandas
-
-        return self.finished and any(
-            source.checksum != ratings_checksum(source.study)
-            for source in self.sources.select_related("study").defer("rating_ids")
-        )
+        return self.pk in outdated([self])
 
     @property
     def analysis(self) -> dict[str, Any]:
         """All that the results page shows beside the weights."""
         return json.loads(self.analysis_json)
+
+    @property
+    def statuses(self) -> dict[str, str]:
+        """Each attribute's status: "ok", or why it has no weights."""
+        entries = self.weights_document()["attributes"] if self.finished else {}
+        return {name: entry["status"] for name, entry in entries.items()}
 
     @property
     def estimators(self) -> list[str]:
@@ -125,8 +132,18 @@ class Fit(models.Model):
         document = documents[estimator]
         for attribute in self.attributes:
             if entry := document["attributes"].get(attribute["name"]):
-                entry["groups"] = copy.copy(attribute["groups"])
+                entry["groups"] = list(attribute["groups"])
         return document | {"fit": str(self.pk), "simulated": self.simulated}
+
+
+def outdated(fits: Iterable[Fit]) -> set[uuid.UUID]:
+    """The keys of the fits that are out of date, from two queries however many there are."""
+    from survey.studies.ratings import ratings_checksums  # brings in pandas
+
+    sources = FitSource.objects.filter(fit__in=[fit.pk for fit in fits if fit.finished])
+    recorded = list(sources.values_list("fit", "study", "checksum"))
+    current = ratings_checksums(Study(pk=study) for _, study, _ in recorded)
+    return {fit for fit, study, checksum in recorded if checksum != current[study]}
 
 
 def delete_whole_fit(
@@ -176,7 +193,7 @@ class Plan(models.Model):
     def __str__(self) -> str:
         return f"Plan for {self.study}"
 
-    @property
+    @cached_property
     def result(self) -> dict[str, Any] | None:
         """The estimator's `Plan`, and under "so_far" the widths that the real ratings give."""
         return json.loads(self.result_json) if self.result_json else None

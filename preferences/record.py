@@ -6,21 +6,26 @@ withdrawal deletes them and locking unlinks them, and neither has anything to er
 
 import hashlib
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.db.models import Count
-from survey.studies.ratings import people_frame, ratings_checksum, ratings_frame
 
 from cohorts.errors import InputError
 from preferences.models import Fit, FitSource
-from survey.design.formats import COVARIATE_COLUMNS, GAP_COLUMNS, OVERALL, RATING_COLUMNS
-from survey.quality import standing
+from survey.design.formats import GAP_COLUMNS, OVERALL, RATING_COLUMNS
+from survey.models import Study
+from survey.studies.ratings import (
+    MEASURES,
+    people_frame,
+    ratings_checksum,
+    ratings_frame,
+    standing_counts,
+)
 
-MEASURES = [*GAP_COLUMNS, *COVARIATE_COLUMNS]
-# With this many, any CSV reader gets back the very same floats, and so the very same weights.
+# With this many decimals, any CSV reader gets back the very same floats, and so the very same weights.
 DECIMALS = 12
 
 
@@ -46,11 +51,11 @@ class Pooled:
         digest.update(described.to_numpy("<f8", na_value=2).tobytes())
         return digest.hexdigest()
 
-    def people(self) -> pd.DataFrame:
-        """Each participant's role and demographics."""
+    def people(self, describe: Callable[[Study], pd.DataFrame] = people_frame) -> pd.DataFrame:
+        """What their studies say of the participants: by default, role and demographics."""
         frames = [
             self.names[self.names["study"] == place].merge(
-                people_frame(source.study).rename(columns={"participant": "known_as"}), "left"
+                describe(source.study).rename(columns={"participant": "known_as"}), "left"
             )
             for place, source in enumerate(self.sources, 1)
         ]
@@ -119,7 +124,7 @@ def _included_now(fit: Fit, source: FitSource) -> pd.DataFrame:
 
 
 def _counts(source: FitSource, frame: pd.DataFrame) -> dict[str, Any]:
-    standings = source.study.participants.values_list(standing()).annotate(Count("pk"))
+    standings = standing_counts(source.study).items()
     return {
         "participants": int(frame["participant"].nunique()),
         "ratings": int(frame["rating"].count()),

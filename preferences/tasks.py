@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from cohorts.progress import Progress, stage
 from jobs.running import publishing
-from preferences.models import Fit, FitSource
+from preferences.models import Fit, FitSource, Plan
 
 
 def run_fit(progress: Progress, *, fit_id: str) -> None:
@@ -41,3 +41,29 @@ def run_fit(progress: Progress, *, fit_id: str) -> None:
             analysis_json=json.dumps(analysis, allow_nan=False),
         ):
             FitSource.objects.bulk_update(pooled.sources, ["checksum", "rating_ids", "counts"])
+
+
+def run_plan(progress: Progress, *, plan_id: str) -> None:
+    from preferences.estimation import plan_study, width_so_far
+    from survey.studies.ratings import ratings_frame, tuples_frame
+
+    if (plan := Plan.objects.filter(pk=plan_id).first()) is None:  # deleted with its study
+        return
+    study = plan.study
+    progress(0, "Reading the tuples")
+    ratings = ratings_frame(study)
+    rated = ratings["rating"].notna().any()
+    simulated = plan_study(
+        tuples_frame(study),
+        per_participant=plan.per_participant,
+        target_width=plan.target_width,
+        scale=study.scale,
+        progress=stage(progress, 0, 0.7 if rated else 1),
+    )
+    so_far = []
+    if rated:
+        so_far = width_so_far(ratings, scale=study.scale, progress=stage(progress, 0.7, 1))
+    result = json.dumps({**simulated, "so_far": so_far}, allow_nan=False)
+    with publishing():
+        Plan.objects.filter(pk=plan_id).update(result_json=result)
+        study.plans.filter(created_at__lt=plan.created_at).delete()

@@ -1,0 +1,1 @@
+"""A fit's files: weights, methods, report and replication bundle."""

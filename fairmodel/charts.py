@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cohorts.charts import INK, MUTED, PALETTE, new_figure
 from cohorts.notions import NAMES, NOTIONS
+from fairmodel.findings import METHOD_NAMES
 from fairmodel.learning.results import (
     AttributeComparison,
     CalibrationBin,
@@ -23,7 +24,6 @@ from fairmodel.learning.results import (
 )
 
 BEFORE, AFTER, ACCENT = PALETTE[5], PALETTE[0], PALETTE[1]
-METHOD_NAMES = {"baseline": "Baseline", "feri": "FERI", "social": "Social"}
 METHOD_COLOURS = {"baseline": BEFORE, "feri": ACCENT, "social": AFTER}
 METHOD_MARKERS = {"baseline": "o", "feri": "s", "social": "D"}
 MOST_LINES = len(PALETTE)

@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 from fairmodel.learning.results import Change, Comparison
 
-# Notions whose rate it is plainly bad for a group to lose. OMR mirrors EO, and whether more
-# yeses are better for a group depends on what is being predicted.
+METHOD_NAMES = {"baseline": "Baseline", "feri": "FERI", "social": "Social"}
+# Which way a group's own rate improves. Whether more yeses (SP) are better for a group depends
+# on what is being predicted.
+BETTER = {"C": "up", "AE": "up", "EO": "up", "PE": "down", "OMR": "down"}
+# The losses that the summary calls out.
 HARMS = {
     "EO": "fewer of its true positives are found",
     "AE": "fewer of its predictions are right",

@@ -12,10 +12,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import Visitor, is_admin
-from cohorts.models import Cohort, Scores
+from cohorts.models import Cohort, Scores, private_name
 from cohorts.weights import Weights
 from fairmodel.learning.results import Comparison, FoldSummary
 from fairmodel.learning.settings import TrainingSettings
+from fairmodel.learning.summary import summarise_folds
 from jobs.models import Job
 from preferences.models import Fit
 
@@ -122,7 +123,7 @@ class Predictor(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="predictors")
     point = models.PositiveSmallIntegerField()
     name = models.TextField()
-    archive = models.FileField(upload_to="predictors/", help_text="A zip of its saved files.")
+    archive = models.FileField(upload_to=private_name, help_text="A zip of its saved files.")
     headline = models.JSONField(help_text="The few figures that lists show, from the report.")
     picked_at = models.DateTimeField(null=True)
     picked_by = models.ForeignKey(
@@ -199,8 +200,8 @@ class Prediction(Started):
     job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
     name = models.TextField(help_text="The uploaded file's name.")
     keep: models.JSONField[list[str], list[str]] = models.JSONField(default=list)
-    table = models.FileField(upload_to="predictions/", blank=True)
-    result = models.FileField(upload_to="predictions/", blank=True)
+    table = models.FileField(upload_to=private_name, blank=True)
+    result = models.FileField(upload_to=private_name, blank=True)
     rows = models.PositiveBigIntegerField(null=True)
     yes = models.PositiveBigIntegerField(null=True, help_text="Rows whose decision is 1.")
 
@@ -268,11 +269,13 @@ class Evaluation(Experiment):
     def get_absolute_url(self) -> str:
         return reverse("fairmodel:evaluation", args=[self.pk])
 
+    def is_controlled_by(self, user: Visitor) -> bool:
+        """Those who could have started it can stop and restart it."""
+        return is_admin(user) if self.weights else self.cohort.is_editable_by(user)
+
     @cached_property
     def summary(self) -> FoldSummary | None:
         """The table and figures' data, or None until every fold is done."""
-        from fairmodel.learning.summary import summarise_folds
-
         results = [fold.result for fold in self.folds.all()]
         return summarise_folds(results) if results and all(results) else None
 

@@ -48,7 +48,7 @@ def check_ratings(
         raise InputError(f"{source}: the column 'rating' holds no ratings.")
     checked["rating"] = rating
     for name in ("participant", "tuple", "attribute"):
-        checked[name] = _identifiers(checked[name], ~np.isnan(rating), source)
+        checked[name] = identifiers(checked[name], ~np.isnan(rating), source)
     return pd.DataFrame(checked, copy=False)
 
 
@@ -56,7 +56,7 @@ def check_tuples(frame: pd.DataFrame, *, source: str = "The tuples") -> pd.DataF
     """Return the columns of the Tuples format that describe gaps, as `check_ratings` does."""
     checked = _standard_columns(frame, ("tuple", "attribute"), source, with_gaps=True)
     for name in ("tuple", "attribute"):
-        checked[name] = _identifiers(checked[name], np.ones(len(frame), bool), source)
+        checked[name] = identifiers(checked[name], np.ones(len(frame), bool), source)
     return pd.DataFrame(checked, copy=False)
 
 
@@ -97,7 +97,9 @@ def _numbers(column: pd.Series, source: str) -> np.ndarray:
     return np.append(values, np.nan)[codes]
 
 
-def _identifiers(column: pd.Series, needed: np.ndarray, source: str) -> pd.Categorical:
+def identifiers(column: pd.Series, needed: np.ndarray, source: str) -> pd.Categorical:
+    """Return names as categories of text, so that 7, 7.0 and " 7" agree. `needed` masks the rows
+    that must have one."""
     codes, labels = pd.factorize(column)
     if labels.dtype.kind == "f" and (labels == np.round(labels)).all():
         labels = labels.astype("int64")  # a blank cell elsewhere made these floats

@@ -26,9 +26,9 @@ def environment(data_dir, **settings):
     return inherited | {"FAIRSAY_DATA_DIR": str(data_dir), "PYTHONPATH": str(ROOT)} | settings
 
 
-def fairsay(*arguments, env):
+def fairsay(*arguments, env, timeout=120):
     command = [*FAIRSAY, *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=timeout)
 
 
 def wait_until(condition, seconds=60):

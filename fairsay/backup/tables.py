@@ -44,7 +44,7 @@ def tables_at(migrations: list[Migration], source: str) -> dict[str, Table]:
             )
     return {
         table._meta.label_lower: table
-        for table in loader.project_state(migrations).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+        for table in loader.project_state(migrations).apps.get_models(include_auto_created=True)
         if not {table._meta.app_label, table._meta.label_lower} & LEFT_OUT and not table._meta.proxy
     }
 

@@ -1,0 +1,32 @@
+"""Score a table's rows with a trained predictor."""
+
+import argparse
+from pathlib import Path
+
+from cohorts.errors import InputError
+from fairsay.commands.progress import show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("predictor", metavar="DIR", help="folder that `fairsay train` wrote")
+    parser.add_argument("table", help="rows to score; the label column is not needed")
+    parser.add_argument("--out", required=True, help="CSV file for `score` and `decision`")
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="carry this column, such as an identifier, into the output; may be repeated",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from cohorts.writing import write_csv
+    from fairmodel.learning.predictor import Predictor
+
+    if Path(args.out).resolve() == Path(args.table).resolve():
+        raise InputError(f"--out would overwrite the table {args.table}. Choose another name.")
+    answers = Predictor.load(args.predictor).predict_file(args.table, keep=args.keep, progress=show)
+    write_csv(answers, args.out)
+    yes = int(answers["decision"].sum())
+    print(f"Scored {len(answers):,} rows, {yes:,} of them a yes, into {args.out}.")

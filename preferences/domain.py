@@ -40,7 +40,7 @@ def start_fit(
     if not 0 <= seed <= LARGEST_SEED:
         raise InputError(f"The seed must be from 0 to {LARGEST_SEED:,}, not {seed}.")
     attributes = shared_attributes(ordered)
-    stated = _checked_shares(shares or {})
+    stated = _checked_shares(shares or {}, ordered)
 
     name = " + ".join(study.name for study in ordered)
     request = json.dumps([[str(study.pk) for study in ordered], seed, stated], sort_keys=True)
@@ -54,7 +54,7 @@ def start_fit(
         fit_id=str(fit.pk),
     )
     fit, created = Fit.objects.get_or_create(
-        pk=job.arguments["fit_id"],
+        pk=uuid.UUID(job.arguments["fit_id"]),
         defaults={
             "name": name,
             "created_by": user,
@@ -110,8 +110,8 @@ def _check_studies(studies: Sequence[Study], user: User) -> None:
             )
         if study.simulated != first.simulated:
             raise InputError(
-                f"Of “{first}” and “{study}”, one is simulated and one is real. Simulated ratings "
-                "are never pooled with real ones."
+                f"Of “{first}” and “{study}”, one is simulated and one is real. Simulated data "
+                "is never pooled with real data."
             )
         if not included_ratings(study).exclude(value=None).exists():
             raise InputError(
@@ -120,16 +120,34 @@ def _check_studies(studies: Sequence[Study], user: User) -> None:
             )
 
 
-def _checked_shares(shares: Shares) -> dict[str, dict[str, float]]:
-    """Shares that sum to 1. Whether their groups are large enough is the estimator's to say."""
+def _checked_shares(shares: Shares, studies: Sequence[Study]) -> dict[str, dict[str, float]]:
+    """Shares that sum to 1, under the wording of their groups, which may be given by code."""
+    if not shares:
+        return {}
     if len(shares) > 1:
         raise InputError("State shares for one question at a time.")
-    checked = {}
-    for question, stated in shares.items():
-        if not all(0 <= share <= 100 for share in stated.values()):
-            raise InputError("Each share must be from 0 to 100%.")
-        total = sum(stated.values())
-        if not any(abs(total - whole) <= 0.011 * whole for whole in (1, 100)):
-            raise InputError(f"The shares must add up to 100% (or to 1), but they make {total:g}.")
-        checked[question] = {group: share / total for group, share in stated.items() if share}
-    return checked
+    ((question, stated),) = shares.items()
+    if not all(0 <= share <= 100 for share in stated.values()):
+        raise InputError("Each share must be from 0 to 100%.")
+    total = sum(stated.values())
+    if not any(abs(total - whole) <= 0.011 * whole for whole in (1, 100)):
+        raise InputError(f"The shares must add up to 100% (or to 1), but they make {total:g}.")
+    wording = _group_wording(question, studies)
+    checked: dict[str, float] = {}
+    for group, share in stated.items():
+        if group not in wording:
+            known = ", ".join(f"“{name}”" for name in wording)
+            raise InputError(f"There is no {question} “{group}”. Choose from {known}.")
+        if share:
+            checked[wording[group]] = checked.get(wording[group], 0) + share / total
+    return {question: checked}
+
+
+def _group_wording(question: str, studies: Sequence[Study]) -> dict[str, str]:
+    from survey.studies.ratings import answer_labels  # brings in pandas
+
+    offered = [answer_labels(study).get(question, {}) for study in reversed(studies)]
+    if not any(offered):
+        raise InputError(f"Participants were not asked about “{question}”, so it has no shares.")
+    by_code = {code: label for answers in offered for code, label in answers.items()}
+    return by_code | {label: label for answers in offered for label in answers.values()}

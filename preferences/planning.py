@@ -40,7 +40,7 @@ def start_plan(
     )
     settings = {"per_participant": per_participant, "target_width": target_width}
     plan, _ = Plan.objects.get_or_create(
-        pk=job.arguments["plan_id"],
+        pk=uuid.UUID(job.arguments["plan_id"]),
         defaults={"study": study, "job": job, "pool_checksum": pool, **settings},
     )
     return plan

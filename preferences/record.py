@@ -25,7 +25,7 @@ from survey.studies.ratings import (
     standing_counts,
 )
 
-# With this many decimals, any CSV reader gets back the very same floats, and so the very same weights.
+# With this many decimals a CSV reader gets back the very same floats, and so the same weights.
 DECIMALS = 12
 
 

@@ -1,12 +1,14 @@
 import json
 
 from django.utils import timezone
-from survey.studies.ratings import ratings_checksum
-from tests.survey.factories import make_study
 
 from cohorts.notions import NOTIONS
-from preferences.domain import vocabulary
+from jobs.running import run_pending
+from preferences.domain import start_fit, vocabulary
+from preferences.estimation import simulate_ratings
 from preferences.models import Fit, FitSource
+from survey.studies.ratings import import_ratings, ratings_checksum, tuples_frame
+from tests.survey.factories import make_study
 
 
 def make_fit(study=None, *, owner=None, weights=None, importance=None):
@@ -47,6 +49,24 @@ def make_fit(study=None, *, owner=None, weights=None, importance=None):
         checksum=ratings_checksum(study),
         counts={"participants": 75, "ratings": 750, "blanks": 0, "tuples": 150, "left_out": {}},
     )
+    return fit
+
+
+def add_raters(study, participants=30, *, weights=None, role="patient", seed=0, **options):
+    """Store simulated people's ratings. By default they mind SP and AE."""
+    weights = weights or {a["name"]: {"SP": 0.7, "AE": 0.3} for a in study.attributes}
+    frame = simulate_ratings(
+        tuples_frame(study), weights, participants=participants, seed=seed, **options
+    )
+    import_ratings(study=study, frame=frame.assign(role=role), source=f"{role} {seed}")
+
+
+def run_fit(*studies, **settings):
+    """A real fit, by its job."""
+    fit = start_fit(studies=studies, user=studies[0].owner, **settings)
+    run_pending()
+    fit = Fit.objects.get(pk=fit.pk)
+    assert fit.finished, fit.job.error
     return fit
 
 

@@ -9,8 +9,9 @@ from cohorts.progress import Progress
 from fairmodel.learning.fitting import Fitting, Pauses
 from fairmodel.learning.network import NUMPY, trunk_features
 from fairmodel.learning.penalty import STRENGTHS, SweepRows, sweep
+from fairmodel.learning.plan import Plan
 from fairmodel.learning.predictor import Description, HeadAttribute, Predictor, forward
-from fairmodel.learning.scores import fit_calibrator, threshold_for
+from fairmodel.learning.scores import Calibrator, fit_calibrator, threshold_for
 
 MAX_DIRECTIONS, BLIND_DIRECTIONS, MAX_TERMS = 12, 40, 200
 DIRECTION_ROWS, SWEEP_ROWS = 2_000, 100_000
@@ -29,8 +30,8 @@ class TrainedNetwork:
     """Keeps each row's logit and its place along the trunk's main directions, so that any
     adjustment of the heads is scored without another pass through the network."""
 
-    def __init__(self, dataset: Dataset, fitting: Fitting, selection_rate: float) -> None:
-        self.dataset, self.fitting, self.selection_rate = dataset, fitting, selection_rate
+    def __init__(self, dataset: Dataset, fitting: Fitting) -> None:
+        self.dataset, self.fitting = dataset, fitting
         self.problem, self.split = fitting.problem, fitting.problem.plan.split
         self.heads = self.problem.heads_of(np.arange(len(dataset)))
 
@@ -46,15 +47,15 @@ class TrainedNetwork:
             self.logits[rows] = logits
             self.places[rows, 1:] = (features - self.centre) @ self.directions
             yield
-        self.chances = self.predictor(self.unadjusted)[1]
+        self.chances = self._calibrator(self.logits)(self.logits)
 
     @property
     def unadjusted(self) -> Adjustment:
         return Adjustment(0.0, np.zeros((self.problem.heads, self.places.shape[1])))
 
-    def sweep(self, seed: int, progress: Progress) -> list[Adjustment]:
+    def sweep(self, plan: Plan, seed: int, progress: Progress) -> list[Adjustment]:
         """The penalty's adjustments by rising strength, with more drawn in between."""
-        plan, rows = self.problem.plan, self.split.train
+        rows = self.split.train
         if len(rows) > SWEEP_ROWS:
             rows = np.random.default_rng(seed).choice(rows, SWEEP_ROWS, replace=False)
         weighted = [each.name in plan.weights.vectors for each in plan.tasks.groupings]
@@ -69,7 +70,7 @@ class TrainedNetwork:
             is_shift=np.tile(np.arange(terms.shape[2]) == 0, len(moved)),
             groupings=[self.dataset.groupings[name].take(rows) for name in plan.weights.vectors],
         )
-        swept = sweep(sweep_rows, plan.weights, self.selection_rate, progress)
+        swept = sweep(sweep_rows, plan.weights, plan.selection_rate, progress)
         steps = np.zeros((1 + len(swept), *self.unadjusted.steps.shape))
         # A row's logit is the mean of its heads, so a head must move further than its term did.
         reach = 1 if self.problem.blind else self.heads.shape[1]
@@ -84,18 +85,17 @@ class TrainedNetwork:
             for share in np.linspace(0, 1, POINTS_PER_STRENGTH + 1)[1:]
         ]
 
-    def decisions(self, adjustment: Adjustment) -> np.ndarray:
+    def decisions(self, adjustment: Adjustment, selection_rate: float) -> np.ndarray:
         logits = self._logits(adjustment)
-        return logits >= threshold_for(logits[self.split.seen], self.selection_rate)
+        return logits >= threshold_for(logits[self.split.seen], selection_rate)
 
-    def predictor(self, adjustment: Adjustment) -> tuple[Predictor, np.ndarray]:
+    def predictor(
+        self, adjustment: Adjustment, selection_rate: float
+    ) -> tuple[Predictor, np.ndarray]:
         """The adjusted, calibrated predictor, and its score for every row."""
-        logits, schema, tasks = (
-            self._logits(adjustment),
-            self.dataset.schema,
-            self.problem.plan.tasks,
-        )
-        calibrate = fit_calibrator(logits, self.dataset.y, self.split.validation, self.split.seen)
+        schema, tasks = self.dataset.schema, self.problem.plan.tasks
+        logits = self._logits(adjustment)
+        calibrate = self._calibrator(logits)
         scores = calibrate(logits)
         heads = [
             HeadAttribute(each.name, schema.attributes[each.name], list(each.groups), largest)
@@ -105,8 +105,8 @@ class TrainedNetwork:
             label=schema.label,
             positive=schema.positive,
             missing=list(schema.missing),
-            selection_rate=self.selection_rate,
-            threshold=threshold_for(scores[self.split.seen], self.selection_rate),
+            selection_rate=selection_rate,
+            threshold=threshold_for(scores[self.split.seen], selection_rate),
             calibration=calibrate,
             heads=[] if self.problem.blind else heads,
             architecture=self.fitting.preset.architecture,
@@ -118,6 +118,9 @@ class TrainedNetwork:
             "heads.bias": self.tensors["heads.bias"] + adjustment.steps[:, 0] - self.centre @ tilts,
         }
         return Predictor(description, self.tensors | adjusted), scores
+
+    def _calibrator(self, logits: np.ndarray) -> Calibrator:
+        return fit_calibrator(logits, self.dataset.y, self.split.validation, self.split.seen)
 
     def _logits(self, adjustment: Adjustment) -> np.ndarray:
         if not adjustment.strength:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import torch
 
 from cohorts.audit import audit
 from cohorts.dataset import Dataset
@@ -15,14 +14,12 @@ from cohorts.progress import Progress, silent, stage
 from cohorts.weights import Weights
 from fairmodel.learning.adjusting import TrainedNetwork
 from fairmodel.learning.choice import PLAIN
-from fairmodel.learning.devices import single_threaded, training_device
-from fairmodel.learning.fitting import Fitting
 from fairmodel.learning.plan import Plan, check_training, chosen_attributes, weight_notes
 from fairmodel.learning.presets import preset_for
 from fairmodel.learning.results import EpochRecord, FoldResult, MethodResult, SearchResult
 from fairmodel.learning.scores import ranking
 from fairmodel.learning.settings import METHODS, Method, TrainingSettings
-from fairmodel.learning.training import prepare, settle, train_networks
+from fairmodel.learning.training import settle, train_networks
 
 # The paper's rates, 0.05 to 0.15, are these multiples of its 0.1; its gammas run from 1e-9 to 1e-2.
 SEARCH_RATE_FACTORS = (0.5, 1.0, 1.5)
@@ -56,18 +53,16 @@ def evaluate_fold(
     whole = check_training(dataset, replace(settings, method="social"), weights, fold)
     outcome["notes"] += weight_notes(whole.weights)
     runs = [(name,) for name in names] if per_attribute else [tuple(names)]
-    with training_device(settings.device) as device, single_threaded() as threads:
-        for number, attributes in enumerate(runs):
-            weighted = any(name in whole.weights.vectors for name in attributes)
-            run = replace(
-                settings,
-                attributes=attributes,
-                method="social" if weighted else "feri",
-                use_importance=settings.use_importance and not per_attribute,
-            )
-            plan = check_training(dataset, run, weights, fold)
-            step = stage(progress, number / len(runs), (number + 1) / len(runs))
-            _evaluate(dataset, run, plan, search, device, threads, step, outcome)
+    for number, attributes in enumerate(runs):
+        weighted = any(name in whole.weights.vectors for name in attributes)
+        run = replace(
+            settings,
+            attributes=attributes,
+            method="social" if weighted else "feri",
+            use_importance=settings.use_importance and not per_attribute,
+        )
+        step = stage(progress, number / len(runs), (number + 1) / len(runs))
+        _evaluate(dataset, run, check_training(dataset, run, weights, fold), search, step, outcome)
     return outcome
 
 
@@ -76,22 +71,18 @@ def _evaluate(
     settings: TrainingSettings,
     plan: Plan,
     search: bool,
-    device: torch.device,
-    threads: int,
     progress: Progress,
     outcome: FoldResult,
 ) -> None:
-    problem, preset = prepare(dataset, settings, plan, device), preset_for(settings)
+    preset, rate = preset_for(settings), plan.selection_rate
     trials = [preset]
     if search:
         trials = [
             replace(preset, feri_rate=round(preset.feri_rate * factor, 6), feri_gamma=gamma)
             for factor, gamma in product(SEARCH_RATE_FACTORS, SEARCH_GAMMAS)
         ]
-    fittings = [Fitting(problem, preset, "baseline", settings.seed)]
-    fittings += [Fitting(problem, trial, "feri", settings.seed) for trial in trials]
     baseline, *rivals = train_networks(
-        dataset, settings, fittings, threads, stage(progress, 0, 0.9)
+        dataset, settings, plan, stage(progress, 0, 0.9), feri_trials=trials
     )
     disparities = [_validation_disparity(rival) for rival in rivals]
     plain = rivals[int(np.argmin(disparities))]
@@ -106,16 +97,16 @@ def _evaluate(
         for trial, rival, disparity in zip(trials, rivals, disparities, strict=True)
     ]
     outcome["search"] += searched * search
-    adjustments, choice = settle(settings, baseline, plain, stage(progress, 0.9, 1))
+    adjustments, choice = settle(baseline, plain, settings, plan, stage(progress, 0.9, 1))
     if settings.method == "social" and choice.chosen == PLAIN:
         outcome["notes"].append(
             f"In fold {outcome['fold'] + 1}, validation showed no clear gain for "
             f"{', '.join(settings.attributes)}, so social training kept the plain FERI model."
         )
     finalists = [
-        (*baseline.predictor(baseline.unadjusted), baseline.fitting.history),
-        (*plain.predictor(plain.unadjusted), plain.fitting.history),
-        (*plain.predictor(adjustments[choice.chosen]), []),
+        (*baseline.predictor(baseline.unadjusted, rate), baseline.fitting.history),
+        (*plain.predictor(plain.unadjusted, rate), plain.fitting.history),
+        (*plain.predictor(adjustments[choice.chosen], rate), []),
     ]
     test, first_task = plan.split.test, 0
     for grouping in plan.tasks.groupings:
@@ -166,7 +157,8 @@ def _disparities(y: np.ndarray, decisions: np.ndarray, grouping: Grouping) -> tu
 
 
 def _validation_disparity(network: TrainedNetwork) -> float:
-    rows, groupings = network.split.validation, network.problem.plan.tasks.groupings
-    y, decisions = network.dataset.y[rows], network.decisions(network.unadjusted)[rows]
+    rows, plan = network.split.validation, network.problem.plan
+    y, groupings = network.dataset.y[rows], plan.tasks.groupings
+    decisions = network.decisions(network.unadjusted, plan.selection_rate)[rows]
     sums = [np.nansum(_disparities(y, decisions, grouping.take(rows))) for grouping in groupings]
     return float(np.mean(sums))

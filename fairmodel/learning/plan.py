@@ -58,6 +58,7 @@ class Plan:
     tasks: Tasks
     columns: list[str]
     weights: SocialWeights
+    selection_rate: float
 
 
 def check_training(
@@ -74,11 +75,13 @@ def check_training(
     of_row = number_tasks(
         [each.codes for each in groupings], largest, [len(each.groups) for each in groupings]
     )
+    split = split_rows(dataset, settings, fold)
     return Plan(
-        split=split_rows(dataset, settings, fold),
+        split=split,
         tasks=Tasks(groupings, largest, of_row),
         columns=_input_columns(dataset, settings),
         weights=social,
+        selection_rate=settings.selection_rate or float(dataset.y[split.seen].mean()),
     )
 
 

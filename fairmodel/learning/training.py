@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from cohorts.dataset import Dataset
 from cohorts.errors import InputError
@@ -16,11 +15,11 @@ from fairmodel.learning.choice import BASELINE, PLAIN, Choice, choose
 from fairmodel.learning.comparison import compare
 from fairmodel.learning.devices import run_together, single_threaded, training_device
 from fairmodel.learning.encoding import fit_encoder
-from fairmodel.learning.fitting import Fitting, Model, Problem
+from fairmodel.learning.fitting import Fitting, Problem
 from fairmodel.learning.notes import run_notes
 from fairmodel.learning.plan import Plan, check_training
 from fairmodel.learning.predictor import Predictor
-from fairmodel.learning.presets import preset_for
+from fairmodel.learning.presets import Preset, preset_for
 from fairmodel.learning.results import REPORT_FORMAT, EpochRecord, FrontierPoint, Outcome, Report
 from fairmodel.learning.settings import TrainingSettings
 
@@ -49,25 +48,83 @@ def train(
     """Train by `settings.method`. Both callbacks are called in the caller's thread."""
     started = time.monotonic()
     plan = check_training(dataset, settings, weights)
-    with training_device(settings.device) as device, single_threaded() as threads:
-        progress(0.0, "Encoding the table")
-        problem = prepare(dataset, settings, plan, device)
-        models: list[Model] = (
-            ["baseline"] if settings.method == "baseline" else ["baseline", "feri"]
-        )
-        fittings = [Fitting(problem, preset_for(settings), name, settings.seed) for name in models]
-        networks = train_networks(
-            dataset, settings, fittings, threads, stage(progress, 0.03, 0.8), on_epoch
-        )
-        baseline, plain = networks[0], networks[-1]
-        adjustments, choice = settle(settings, baseline, plain, stage(progress, 0.8, 0.9))
-    made = [baseline.predictor(baseline.unadjusted)]
-    made += [plain.predictor(adjustments[index]) for index in choice.frontier]
-    predictors, test, units = (
-        [predictor for predictor, _ in made],
-        plan.split.test,
-        plan.split.units,
+    networks = train_networks(dataset, settings, plan, stage(progress, 0, 0.8), on_epoch)
+    result = conclude(networks[0], networks[-1], settings, plan, stage(progress, 0.8, 1))
+    result.report["seconds"] = round(time.monotonic() - started, 1)
+    return result
+
+
+def train_networks(
+    dataset: Dataset,
+    settings: TrainingSettings,
+    plan: Plan,
+    progress: Progress = silent,
+    on_epoch: Callable[[EpochRecord], None] | None = None,
+    feri_trials: Sequence[Preset] = (),
+) -> list[TrainedNetwork]:
+    """The baseline, then FERI under each of `feri_trials` or else as the settings say.
+
+    They depend on neither the weights nor the selection rate, so one set serves any of those.
+    """
+    progress(0.0, "Encoding the table")
+    preset, rows = preset_for(settings), plan.split.train
+    encoder = fit_encoder(
+        dataset.frame, dataset.y, plan.columns, rows, binned=preset.binned_numbers
     )
+    if not encoder.columns:
+        raise InputError(
+            "No column can be learned from: each is constant, or has a different text in nearly "
+            "every row. Add features to the table."
+        )
+    encoded = encoder.encode(dataset.frame)
+    with training_device(settings.device) as device, single_threaded() as threads:
+        problem = Problem(plan, encoder, encoded, dataset.y, settings.blind, device)
+        fittings = [Fitting(problem, preset, "baseline", settings.seed)]
+        if settings.method != "baseline":
+            fittings += [
+                Fitting(problem, t, "feri", settings.seed) for t in feri_trials or [preset]
+            ]
+        networks = [TrainedNetwork(dataset, fitting) for fitting in fittings]
+        report = _reporter(fittings, progress, on_epoch)
+        run_together([network.run() for network in networks], threads, report)
+    return networks
+
+
+def settle(
+    baseline: TrainedNetwork,
+    plain: TrainedNetwork,
+    settings: TrainingSettings,
+    plan: Plan,
+    progress: Progress,
+) -> tuple[list[Adjustment], Choice]:
+    """Sweep the penalty if the method has one, and choose among the candidates."""
+    adjustments = [plain.unadjusted]
+    if settings.method == "social":
+        with single_threaded():
+            adjustments += plain.sweep(plan, settings.seed, progress)
+    decisions = np.array(
+        [baseline.decisions(baseline.unadjusted, plan.selection_rate)]
+        + [plain.decisions(adjustment, plan.selection_rate) for adjustment in adjustments]
+    )
+    # Each network's own scores would flatter its own decisions, so the judge is their mean.
+    chances = (baseline.chances + plain.chances) / 2
+    choice = choose(plain.dataset, plan, decisions, chances, settings.budget, settings.seed)
+    return [baseline.unadjusted, *adjustments], choice
+
+
+def conclude(
+    baseline: TrainedNetwork,
+    plain: TrainedNetwork,
+    settings: TrainingSettings,
+    plan: Plan,
+    progress: Progress = silent,
+) -> TrainingResult:
+    """Make the frontier's predictors from the trained networks, and measure them on test rows."""
+    dataset, test, units = plain.dataset, plan.split.test, plan.split.units
+    adjustments, choice = settle(baseline, plain, settings, plan, stage(progress, 0, 0.5))
+    made = [baseline.predictor(baseline.unadjusted, plan.selection_rate)]
+    made += [plain.predictor(adjustments[index], plan.selection_rate) for index in choice.frontier]
+    predictors = [predictor for predictor, _ in made]
     comparisons = compare(
         dataset.y[test],
         np.array([scores[test] for _, scores in made]),
@@ -79,7 +136,7 @@ def train(
     )
     frontier: list[FrontierPoint] = []
     for index, predictor in zip(choice.frontier, predictors[1:], strict=True):
-        progress(0.9 + 0.1 * len(frontier) / len(made), "Measuring on the test rows")
+        progress(0.5 + 0.5 * len(frontier) / len(made), "Measuring on the test rows")
         frontier.append(
             {
                 "strength": adjustments[index].strength,
@@ -97,50 +154,29 @@ def train(
         "format": REPORT_FORMAT,
         "settings": settings.to_dict(),
         "split": plan.split.summary(),
-        "selection_rate": plain.selection_rate,
+        "selection_rate": plan.selection_rate,
         "weighted_attributes": list(plan.weights.vectors),
         "left_out_attributes": plan.weights.left_out,
-        "losses": [record for fitting in fittings for record in fitting.history],
+        "losses": [
+            record for each in dict.fromkeys([baseline, plain]) for record in each.fitting.history
+        ],
         "baseline_unfairness": float(choice.unfairness[BASELINE]) if plan.weights.vectors else None,
         "frontier": frontier,
         "chosen": chosen,
         "outcome": outcome if settings.method == "social" else "not-social",
         "notes": [],
-        "device": device.type,
-        "seconds": round(time.monotonic() - started, 1),
+        "device": plain.problem.device.type,
+        "seconds": 0.0,
     }
-    report["notes"] = run_notes(dataset, plan, problem.encoder, report)
+    report["notes"] = run_notes(dataset, plan, plain.problem.encoder, report)
     held_out = np.zeros(len(dataset), dtype=bool)
     held_out[test] = True
     return TrainingResult(predictors[1 + chosen], predictors[0], predictors[1:], held_out, report)
 
 
-def prepare(
-    dataset: Dataset, settings: TrainingSettings, plan: Plan, device: torch.device
-) -> Problem:
-    """Learn the encoding on the training rows, and encode every row."""
-    binned = preset_for(settings).binned_numbers
-    encoder = fit_encoder(dataset.frame, dataset.y, plan.columns, plan.split.train, binned=binned)
-    if not encoder.columns:
-        raise InputError(
-            "No column can be learned from: each is constant, or has a different text in nearly "
-            "every row. Add features to the table."
-        )
-    return Problem(plan, encoder, encoder.encode(dataset.frame), dataset.y, settings.blind, device)
-
-
-def train_networks(
-    dataset: Dataset,
-    settings: TrainingSettings,
-    fittings: Sequence[Fitting],
-    threads: int,
-    progress: Progress,
-    on_epoch: Callable[[EpochRecord], None] | None = None,
-) -> list[TrainedNetwork]:
-    """Run the fittings side by side."""
-    seen = fittings[0].problem.plan.split.seen
-    selection_rate = settings.selection_rate or float(dataset.y[seen].mean())
-    networks = [TrainedNetwork(dataset, fitting, selection_rate) for fitting in fittings]
+def _reporter(
+    fittings: Sequence[Fitting], progress: Progress, on_epoch: Callable[[EpochRecord], None] | None
+) -> Callable[[], None]:
     reported = [0] * len(fittings)
 
     def report() -> None:
@@ -154,22 +190,4 @@ def train_networks(
         fraction = sum(fitting.fraction_done for fitting in fittings) / len(fittings)
         progress(fraction, f"Training {MODEL_NAMES[current.model]}, epoch {epoch}")
 
-    run_together([network.run() for network in networks], threads, report)
-    return networks
-
-
-def settle(
-    settings: TrainingSettings, baseline: TrainedNetwork, plain: TrainedNetwork, progress: Progress
-) -> tuple[list[Adjustment], Choice]:
-    """Sweep the penalty if the method has one, and choose among the candidates."""
-    adjustments = [plain.unadjusted]
-    if settings.method == "social":
-        adjustments += plain.sweep(settings.seed, progress)
-    decisions = [baseline.decisions(baseline.unadjusted), *map(plain.decisions, adjustments)]
-    # Each network's own scores would flatter its own decisions, so the judge is their mean.
-    chances = (baseline.chances + plain.chances) / 2
-    plan = plain.problem.plan
-    choice = choose(
-        plain.dataset, plan, np.array(decisions), chances, settings.budget, settings.seed
-    )
-    return [baseline.unadjusted, *adjustments], choice
+    return report

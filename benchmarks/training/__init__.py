@@ -1,0 +1,1 @@
+"""Benchmarks of training: `quality`, `peers`, `speed` and `scale`."""

@@ -1,0 +1,76 @@
+"""The public tables, their splits, and what the training benchmarks share."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cohorts.dataset import Dataset, load_dataset
+from cohorts.weights import Weights, load_weights
+from fairmodel.learning.plan import check_training
+from fairmodel.learning.results import Report
+from fairmodel.learning.settings import TrainingSettings
+from fairmodel.learning.training import conclude, train_networks
+
+TABLES = ("adult", "compas", "nhanes_diabetes", "support2", "divat3_kidney", "diabetes130")
+
+
+def new_parser(description: str | None, tables: Sequence[str] = ()) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="folder of the public tables")
+    if tables:
+        parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+        parser.add_argument("--seeds", nargs="+", type=int, default=range(5), help="one per split")
+    return parser
+
+
+def table_paths(data: Path, name: str) -> tuple[Path, Path]:
+    return next(data.glob(f"{name}.csv*")), data / "schemas" / f"{name}.toml"
+
+
+def load_table(data: Path, name: str) -> Dataset:
+    return load_dataset(*table_paths(data, name))
+
+
+def published_weights(data: Path) -> Weights:
+    return load_weights(data / "published_weights.json")
+
+
+def weights_on(attributes: Iterable[str], **shares: float) -> Weights:
+    return Weights.from_dict({"attributes": {name: {"weights": shares} for name in attributes}})
+
+
+class Trained:
+    """One split's two networks. They do not depend on the weights, so `report` gives what
+    `train` would for any weights, budget and selection rate, without training again."""
+
+    def __init__(self, dataset: Dataset, seed: int, **choices) -> None:
+        self.dataset, self.settings = dataset, TrainingSettings(seed=seed, **choices)
+        self.plan = check_training(dataset, self.settings)
+        self.baseline, self.plain = train_networks(dataset, self.settings, self.plan)
+
+    def report(self, weights: Weights, **choices) -> Report:
+        settings = replace(self.settings, method="social", **choices)
+        plan = check_training(self.dataset, settings, weights)
+        return conclude(self.baseline, self.plain, settings, plan).report
+
+
+def tree_inputs(dataset: Dataset) -> pd.DataFrame:
+    """The features as LightGBM takes them, with its own handling of categories."""
+    frame = dataset.frame[dataset.feature_columns]
+    texts = {name: "category" for name in frame if frame[name].dtype.kind == "O"}
+    return frame.astype(texts).set_axis([f"x{n}" for n in range(frame.shape[1])], axis=1)
+
+
+def crossed_groups(dataset: Dataset) -> np.ndarray:
+    codes = np.column_stack([grouping.codes for grouping in dataset.groupings.values()])
+    return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
+def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [headings, ["---"] * len(headings), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -49,13 +49,18 @@ class Chart:
         return figure
 
 
-def bars(figure: Figure, panels: Mapping[str, Sequence[Bar]], axis: str) -> None:
-    """Bars with their intervals and numbers: a panel for each title, up to three across."""
+def bars(
+    figure: Figure, panels: Mapping[str, Sequence[Bar]], axis: str, peers: Sequence[Bar] = ()
+) -> None:
+    """Bars with their intervals and numbers: a panel for each title, up to three across.
+
+    The axis also has room for `peers`, so that charts that are read together share one scale.
+    """
     across = min(len(panels), 3)
     down = math.ceil(len(panels) / across)
     tallest = max(sum(_lines(bar.label) + 1.45 for bar in panel) for panel in panels.values())
     figure.set_size_inches(WIDTH * across, down * (0.95 + 0.2 * tallest))
-    limit = _limit([bar for panel in panels.values() for bar in panel])
+    limit = _limit([bar for panel in [peers, *panels.values()] for bar in panel])
     for place, (title, panel) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(down, across, place)
         y = 0.0
@@ -204,14 +209,14 @@ def _limit(shown: Sequence[Bar]) -> float:
 def _share_axes(axes: Axes, title: str, axis: str, limit: float, depth: float) -> None:
     step = 0.1 if limit < 0.65 else 0.2
     axes.set_xticks([step * n for n in range(int(min(limit, 1) / step + 1e-9) + 1)])
-    axes.set(xlim=(0, limit), ylim=(depth, 0), yticks=[], xlabel=axis)
+    axes.set(xlim=(0, limit), ylim=(depth, -0.1), yticks=[], xlabel=axis)
     axes.xaxis.set_major_formatter(PERCENT)
     axes.grid(axis="x")
     _title(axes, title)
 
 
 def _title(axes: Axes, title: str) -> None:
-    axes.set_title(_wrapped(title, 34, 2))
+    axes.set_title(_wrapped(title, 37, 2))
 
 
 def _legend(figure: Figure, handles: Mapping[str, object]) -> int:

@@ -118,7 +118,7 @@ class Findings:
 
     @property
     def importance_table(self) -> Table:
-        return Table({"Share (95% interval)": self.importance})
+        return Table({"Share": self.importance})
 
     @property
     def stated_shares(self) -> tuple[str, dict[str, float]] | None:
@@ -127,7 +127,7 @@ class Findings:
     @cached_property
     def questions(self) -> list[str]:
         """What people can be compared by: their role and demographics."""
-        asked = (c.question for attribute in self.weighted for c in attribute.comparisons)
+        asked = (c.question for a in self.weighted for c in a.comparisons if c.found["groups"])
         return sorted(dict.fromkeys(asked), key=lambda question: question != "role")
 
     def compared_by(self, question: str) -> list[GroupFindings]:
@@ -212,8 +212,9 @@ class AttributeFindings:
         return [note for note in [*self.mixed["notes"], protection] if note]
 
     @property
-    def table(self) -> Table:
-        return Table({"Weight (95% interval)": self.bars})
+    def explained_bars(self) -> list[tuple[Bar, str]]:
+        gists = (capitalised(sentences.gist(e["notions"])) for e in self.mixed["estimates"])
+        return list(zip(self.bars, gists, strict=True))
 
     @property
     def estimators_table(self) -> Table:
@@ -261,7 +262,8 @@ class AttributeFindings:
 
     @property
     def weights_chart(self) -> Chart:
-        draw = partial(charts.bars, panels={self.title: self.bars}, axis=WEIGHT_AXIS)
+        peers = [bar for attribute in self.findings.weighted for bar in attribute.bars]
+        draw = partial(charts.bars, panels={self.title: self.bars}, axis=WEIGHT_AXIS, peers=peers)
         return self.chart("weights", _read_out(self.bars), "", draw)
 
     @property
@@ -271,10 +273,10 @@ class AttributeFindings:
     @property
     def reweighted_chart(self) -> Chart | None:
         table = self.reweighted_table
-        return table and self.compared_chart("reweighted", "with the stated shares", table)
+        return table and self.compared_chart("reweighted", "with stated shares", table)
 
     def compared_chart(self, kind: str, by: str, table: Table) -> Chart:
-        title = f"{self.title}: weights {by}"
+        title = f"{self.title}, {by}"
         series = dict(list(table.series.items())[:MOST_SERIES])
         draw = partial(charts.compared, title=title, series=series, axis=WEIGHT_AXIS)
         return self.chart(kind, f"Weights {by}. The table has the same numbers.", "", draw)

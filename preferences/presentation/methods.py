@@ -14,7 +14,7 @@ REMEDIES = {
 
 def methods_paragraph(findings: Findings) -> str:
     parts = [
-        "These ratings were simulated, not given by people." if findings.fit.simulated else "",
+        "This analysis is of simulated data." if findings.fit.simulated else "",
         _sample(findings),
         _model(findings),
         *map(_attribute, findings.attributes),

@@ -75,7 +75,10 @@ class Forecast:
         if needed := self.result["needed_for_all"]:
             return f"Recruit about {needed:,} participants for intervals {self.target} wide."
         short = listed(label for label, needed in self.needed if needed is None)
-        return f"No number of participants gives intervals {self.target} wide for: {short}."
+        most = self.result["curve"][-1]["participants"]
+        return (
+            f"Even {most:,} participants would not give intervals {self.target} wide for: {short}."
+        )
 
     @property
     def needed(self) -> list[tuple[str, int | None]]:

@@ -64,12 +64,18 @@ def named(notions: Iterable[str]) -> str:
 
 
 def p_value(p: float) -> str:
-    """Just under 0.05 keeps a third place, so that it does not read as 0.05."""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.06 else f"p = {p:.2f}"
+    """Near 0.05 it keeps a third place, so that it does not read as 0.05."""
+    if not 0.001 <= p <= 0.99:
+        return "p < 0.001" if p < 0.001 else "p > 0.99"
+    return f"p = {p:.3f}" if p < 0.06 else f"p = {p:.2f}"
 
 
 def meaning(notion: str, wording: Mapping[str, str]) -> str:
     return MEANINGS[notion][1].format(People=capitalised(wording["people"]), **wording)
+
+
+def gist(notions: Iterable[str]) -> str:
+    return listed((MEANINGS[notion][0] for notion in notions), "or")
 
 
 def headline(entry: AttributeWeights) -> str:
@@ -83,8 +89,7 @@ def headline(entry: AttributeWeights) -> str:
         return f"People do mind these gaps, but the tuples can only measure {leading}."
     rivals = [other for other in others if other["high"] >= first["low"]]
     if not rivals:
-        gist = listed((MEANINGS[notion][0] for notion in first["notions"]), "or")
-        return f"People care most about {leading}: {gist}."
+        return f"People care most about {leading}: {gist(first['notions'])}."
     close = listed(f"{named(rival['notions'])} ({rival['weight']:.0%})" for rival in rivals)
     return f"People put most weight on {leading}, though it is not clearly ahead of {close}."
 

@@ -3,6 +3,7 @@
 Training modules are imported inside the tasks, because the web process must not load torch.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -24,7 +25,7 @@ from fairmodel.stored import open_predictor, zipped
 from fairmodel.version import code_version
 from jobs.running import JobProgress, publishing
 
-LIVE_EPOCHS = 200  # the most points that the live chart is sent for one model
+LIVE_EPOCHS = 100  # the most points that the live chart is sent for one model
 
 
 def train_run(progress: JobProgress, *, run_id: str) -> None:
@@ -111,11 +112,15 @@ class LiveLosses:
 
     def __init__(self, progress: JobProgress) -> None:
         self.progress = progress
-        self.records: list[EpochRecord] = []
+        self.by_model: dict[str, list[EpochRecord]] = {}
 
     def __call__(self, record: EpochRecord) -> None:
-        self.records.append(record)
-        shown = self.records[:: -(1 + len(self.records) // LIVE_EPOCHS)][::-1]
+        self.by_model.setdefault(record["model"], []).append(record)
+        shown = [
+            kept
+            for records in self.by_model.values()
+            for kept in reversed(records[:: -math.ceil(len(records) / LIVE_EPOCHS)])
+        ]
         job = self.progress.job
         self.progress(job.fraction, job.message, losses=shown)
 

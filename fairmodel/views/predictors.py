@@ -17,6 +17,7 @@ from fairmodel.lineage import predictor_lineage
 from fairmodel.models import Predictor
 
 PROMOTIONS_SHOWN = 20
+NO_GAIN_NOTE = "The weights changed nothing"
 # By the name of each tab's URL and template.
 TABS = {
     "predictor": "Summary",
@@ -57,8 +58,12 @@ def summary(request: HttpRequest, pk: UUID) -> HttpResponse:
     predictor = get_predictor(request, pk)
     report = predictor.run.report
     assert report is not None
-    unchanged = report["outcome"] == "no-gain" and predictor.point == report["chosen"]
-    context = {"harms": harms(predictor.comparison), "unchanged": unchanged}
+    context = {
+        "harms": harms(predictor.comparison),
+        "unchanged": report["outcome"] == "no-gain" and predictor.point == report["chosen"],
+        # The page says this one itself, and only of the point that it is true of.
+        "notes": [note for note in report["notes"] if not note.startswith(NO_GAIN_NOTE)],
+    }
     return render_tab(request, predictor, "predictor", **context)
 
 

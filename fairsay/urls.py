@@ -2,10 +2,11 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from django.urls import include, path
-from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-APPS = ("accounts", "jobs", "cohorts", "survey", "survey.participation", "preferences", "fairmodel")
+from fairsay import views
+
+APPS = ("survey.participation", "accounts", "jobs", "cohorts", "survey", "preferences", "fairmodel")
 
 
 def _present(module: str) -> bool:
@@ -23,8 +24,8 @@ api = [
 ]
 
 urlpatterns = [
-    path("", TemplateView.as_view(template_name="base.html"), name="dashboard"),
-    path("rounds/", TemplateView.as_view(template_name="base.html"), name="rounds"),
+    path("", views.dashboard, name="dashboard"),
+    path("rounds/", views.rounds, name="rounds"),
     *(path("", include(f"{app}.urls")) for app in APPS if _present(f"{app}.urls")),
     path("api/v1/", include((api, "api"))),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
@@ -32,3 +33,4 @@ urlpatterns = [
 ]
 if _present("fairsay.health"):
     urlpatterns.append(path("healthz", import_module("fairsay.health").healthz, name="healthz"))
+handler500 = "fairsay.health.server_error"

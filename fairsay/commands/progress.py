@@ -11,12 +11,13 @@ class ProgressLines:
 
     def __init__(self) -> None:
         self._quiet_until = 0.0
+        self._last_line = ""
 
     def __call__(self, fraction: float, message: str) -> None:
-        now = time.monotonic()
-        if now >= self._quiet_until:
-            self._quiet_until = now + SECONDS_BETWEEN_LINES
-            print(f"{fraction:5.0%}  {message}", file=sys.stderr, flush=True)
+        now, line = time.monotonic(), f"{fraction:5.0%}  {message}"
+        if now >= self._quiet_until and line != self._last_line:
+            self._quiet_until, self._last_line = now + SECONDS_BETWEEN_LINES, line
+            print(line, file=sys.stderr, flush=True)
 
 
 show = ProgressLines()

@@ -10,7 +10,7 @@ from cohorts.reading import kind_of
 
 SAMPLE_ROWS = 20_000
 MIN_ROWS = 50
-LEAK_AUROC = 0.95
+LEAK_AUROC = 0.9
 _NUMBER_BINS = 32
 _IDENTIFIER_NAME = re.compile(
     r"(^|_)(id|uuid|mrn|ssn|nhs|nbr|e_?mail|phone|address|surname|dob|zip|zip_?code|post_?code)$"
@@ -24,10 +24,9 @@ def identifier_hint(column: pd.Series) -> str | None:
     """Why a column looks like it identifies a person or a record, if it does."""
     values = column.dropna().iloc[:SAMPLE_ROWS]
     distinct = values.nunique()
-    if len(values) >= MIN_ROWS and distinct >= 0.98 * len(values):
-        # Amounts and measurements are distinct too; serial numbers fill their range or a width.
-        if kind_of(column) == "category" or _is_serial(values.to_numpy(dtype=float)):
-            return "Nearly every row has its own value, as an identifier does."
+    all_differ = len(values) >= MIN_ROWS and distinct >= 0.98 * len(values)
+    if all_differ and (kind_of(column) == "category" or _is_serial(values.to_numpy(dtype=float))):
+        return "Nearly every row has its own value, as an identifier does."
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", str(column.name)).lower()
     if _IDENTIFIER_NAME.search(words) and distinct > min(30, len(values) / 2):
         return "Its name suggests that it identifies a person or a record."
@@ -39,10 +38,12 @@ def leak_hint(column: pd.Series, y: np.ndarray) -> str | None:
     if min(y.sum(), len(y) - y.sum()) < 10 or len(y) < MIN_ROWS:
         return None
     empty = column.isna().to_numpy()
-    if abs(empty[y == 1].mean() - empty[y == 0].mean()) >= 2 * LEAK_AUROC - 1:
+    if abs(empty[y == 1].mean() - empty[y == 0].mean()) >= LEAK_AUROC:
         return "Whether it is filled in gives the label away."
     if (auroc := _auroc_alone(column, y)) >= LEAK_AUROC:
         return f"It predicts the label almost alone (AUROC {auroc:.2f})."
+    if _settles_label(column, y):
+        return "One of its common values settles the label without exception."
     if str(column.name).lower() in _AFTER_TRANSPLANT and empty.any():
         return "OPTN fills it in only after a transplant."
     return None
@@ -62,6 +63,7 @@ def column_hints(dataset: Dataset) -> list[dict[str, str]]:
 
 
 def _is_serial(numbers: np.ndarray) -> bool:
+    """Amounts differ in every row too, but serial numbers rise, or fill their range or a width."""
     low, high = numbers.min(), numbers.max()
     packed = high - low < 2 * len(numbers) or (low >= 1e5 and high < 10 * low)
     return bool((numbers % 1 == 0).all() and (packed or (np.diff(numbers) > 0).all()))
@@ -71,6 +73,14 @@ def _balanced_sample(y: np.ndarray) -> np.ndarray:
     """Evenly spaced rows of each label, so that a rare label keeps its rows."""
     by_label = (np.flatnonzero(y == label) for label in (0, 1))
     return np.concatenate([rows[:: 2 * len(rows) // SAMPLE_ROWS + 1] for rows in by_label])
+
+
+def _settles_label(column: pd.Series, y: np.ndarray) -> bool:
+    """Whether a value has only one label, where chance would give it a tenth of the other."""
+    codes, _ = pd.factorize(column, use_na_sentinel=False)
+    rows, yes = np.bincount(codes), np.bincount(codes, weights=y)
+    missed = np.where(yes == 0, y.mean(), np.where(yes == rows, 1 - y.mean(), 0)) * rows
+    return bool(((missed >= 30) & (rows >= len(y) / 10)).any())
 
 
 def _auroc_alone(column: pd.Series, y: np.ndarray) -> float:

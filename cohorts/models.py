@@ -10,7 +10,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.models import Shareable
+from accounts.models import Shareable, User
 from cohorts.dataset import Dataset
 from cohorts.errors import InputError
 from cohorts.schema import Schema
@@ -119,8 +119,13 @@ class Scores(models.Model):
         return ScoreArrays(*(frame[name].to_numpy(copy=True) for name in ScoreArrays._fields))
 
 
+class DraftQuerySet(models.QuerySet["Draft"]):
+    def visible_to(self, user: User) -> "DraftQuerySet":
+        return self.all() if user.is_admin else self.filter(owner=user)
+
+
 class Draft(models.Model):
-    """Uploaded files and the choices made about them so far. Only their owner sees them."""
+    """Uploaded files and the choices made about them so far. Its cohort takes over its id."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -134,6 +139,8 @@ class Draft(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
+    objects = DraftQuerySet.as_manager()
+
     class Meta:
         ordering = ("-created_at",)
 
@@ -142,6 +149,10 @@ class Draft(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("cohorts:draft", args=[self.pk])
+
+    @property
+    def schema(self) -> Schema | None:
+        return Schema.from_toml(self.schema_toml) if self.schema_toml else None
 
 
 class DraftFile(models.Model):

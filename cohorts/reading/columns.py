@@ -10,6 +10,7 @@ from cohorts.values import name_key, quoted, suggestion
 MAX_FILE_BYTES = 10 * 10**9
 MAX_COLUMNS = 1_000
 MAX_ROWS = 5_000_000
+MAX_CELLS = 10**9
 
 
 def find_column(name: str, columns: Iterable[str], source: str = "table") -> str | None:
@@ -54,6 +55,8 @@ def check_size(rows: int, columns: int, source: str) -> None:
     check_width(columns, source)
     if rows > MAX_ROWS:
         raise InputError(f"{source} has over {MAX_ROWS:,} rows, the limit. Filter or sample it.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{source} has over a billion cells, the limit. Keep fewer columns.")
     if not rows:
         raise InputError(f"{source} has no rows of data. It needs some under its column names.")
 

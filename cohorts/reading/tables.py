@@ -70,7 +70,7 @@ class TableFile:
         for piece in pieces:
             gathered.append(piece)
             if rows := rows + piece.num_rows:
-                check_size(rows, 0, self.source)
+                check_size(rows, piece.num_columns, self.source)
         check_size(rows, 0, self.source)
         table, as_text = pa.concat_tables(gathered), set(as_text)
         names, columns = table.column_names, {}

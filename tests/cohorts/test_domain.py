@@ -42,10 +42,10 @@ def test_scores_are_audited_on_their_held_out_rows():
 
 
 def test_a_failure_while_storing_leaves_nothing(file_store, monkeypatch):
-    def fail(**arguments):
+    def fail(*arguments, **details):
         raise OSError("No space left")
 
-    monkeypatch.setattr(domain, "store_scores", fail)
+    monkeypatch.setattr(domain, "record", fail)
     with pytest.raises(OSError):
         make_cohort()
     assert not Cohort.objects.exists()

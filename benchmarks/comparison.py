@@ -47,9 +47,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=1000)
     repeats = parser.parse_args().repeats
     rng = np.random.default_rng(0)
-    print(
-        "| people | pairs | each | shift | SD by pair | SD by person | Fairsay | t test | width |"
-    )
+    print("| people | pairs | each | shift | pair SD | person SD | Fairsay | t test | width |")
     print("|---|---|---|---|---|---|---|---|---|")
     for study in STUDIES:
         shift, truth = study[3], 0.0

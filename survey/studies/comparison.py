@@ -1,15 +1,18 @@
 """The study that closes the loop: is the new predictor felt to be fairer than the old one?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
 from accounts.models import User
 from cohorts.errors import InputError
 from cohorts.models import Scores
-from survey.models import Study
-from survey.quality import included_ratings
+from survey.design.formats import OVERALL
+from survey.models import Rating, Study, StudyTuple
+from survey.quality import included
 from survey.studies.definition import COMPARISON_PAIRS
 from survey.studies.domain import create_study
 from survey.studies.verdict import Difference, estimate_difference
@@ -17,7 +20,7 @@ from survey.studies.verdict import Difference, estimate_difference
 
 @dataclass(frozen=True)
 class Verdict:
-    """`overall` is the verdict. `attributes` are further looks, with no allowance for being many."""
+    """`overall` decides. `attributes` are further looks, with no allowance for being many."""
 
     overall: Difference
     attributes: list[Difference]
@@ -41,22 +44,40 @@ def comparison_verdict(study: Study, *, attributes: bool = True) -> Verdict:
     """From the ratings that count. Leaving `attributes` out reads only the overall question's."""
     if study.kind != Study.Kind.COMPARISON:
         raise InputError("This study does not compare two predictors, so it has no verdict.")
-    tuples = list(study.tuples.order_by("pk").values_list("pk", "pair", "scores_id"))
-    ids = np.array([pk for pk, _, _ in tuples], dtype=int)
-    pair = np.array([number for _, number, _ in tuples], dtype=int)
-    is_new = np.array([scores == study.scores_id for _, _, scores in tuples], dtype=bool)
+    names = [item["name"] for item in study.attributes if attributes]
+    overall, *others = (comparison_verdicts([study], name)[study.pk] for name in (OVERALL, *names))
+    return Verdict(overall, others, provisional=study.status != Study.Status.CLOSED)
 
-    def difference(question: str) -> Difference:
-        given = included_ratings(study).filter(attribute=question, value__isnull=False)
-        rows = list(given.values_list("participant_id", "tuple_id", "value"))
-        people, tuple_ids, values = np.array(rows, dtype=int).reshape(-1, 3).T
-        shown = np.searchsorted(ids, tuple_ids)
-        return estimate_difference(
-            question, participant=people, pair=pair[shown], is_new=is_new[shown], rating=values
-        )
 
-    return Verdict(
-        overall=difference("overall"),
-        attributes=[difference(item["name"]) for item in study.attributes if attributes],
-        provisional=study.status != Study.Status.CLOSED,
+def comparison_verdicts(
+    studies: Iterable[Study], question: str = OVERALL
+) -> dict[UUID, Difference]:
+    """Each comparison study's difference on one question, from two queries in all."""
+    new_scores = {study.pk: study.scores_id for study in studies}
+    position = {pk: place for place, pk in enumerate(new_scores)}
+    stored = StudyTuple.objects.filter(study__in=new_scores, pair__isnull=False).order_by("pk")
+    described = [
+        (pk, position[study], pair, scores == new_scores[study])
+        for pk, study, pair, scores in stored.values_list("pk", "study", "pair", "scores")
+    ]
+    ids, study_of, pair_of, is_new = np.array(described, dtype=int).reshape(-1, 4).T
+    given = Rating.objects.filter(
+        included("participant__"),
+        participant__study__in=new_scores,
+        attribute=question,
+        value__isnull=False,
     )
+    rows = list(given.values_list("participant_id", "tuple_id", "value"))
+    people, tuple_ids, values = np.array(rows, dtype=int).reshape(-1, 3).T
+    shown = np.searchsorted(ids, tuple_ids)
+    differences = {}
+    for pk, place in position.items():
+        own = study_of[shown] == place
+        differences[pk] = estimate_difference(
+            question,
+            participant=people[own],
+            pair=pair_of[shown[own]],
+            is_new=is_new[shown[own]],
+            rating=values[own],
+        )
+    return differences

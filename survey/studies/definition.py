@@ -11,9 +11,11 @@ import msgspec
 from django.db import transaction
 
 from accounts.models import User
-from cohorts.documents import check_format, read_document
+from cohorts.documents import check_format
 from cohorts.errors import InputError
-from cohorts.models import Scores
+from cohorts.models import Cohort, Scores
+from cohorts.reading.columns import find_column
+from cohorts.reading.encoding import read_document
 from survey.models import Study
 from survey.participation.channels import add_channel
 from survey.studies.channels import CHANNEL_SETTINGS
@@ -86,8 +88,7 @@ def start_study(
     A definition's own tuples are kept if these scores give them the same gaps.
     """
     given = None if definition is None else _checked(definition)
-    inherited = dict(given.settings) if given else {}
-    inherited.pop("approval_reference", None)
+    inherited = _fitted(given.settings, scores.cohort) if given else {}
     if previous_scores is not None and (not given or definition.get("kind") != "comparison"):
         inherited |= {"tuple_method": "random", "tuple_count": COMPARISON_PAIRS}
         inherited["ask_overall"] = True
@@ -111,18 +112,6 @@ def start_study(
     return study
 
 
-def copy_study(*, study: Study, user: User, name: str = "", scores: Scores | None = None) -> Study:
-    """A draft like `study`, without its participants. Other `scores` make it the next round."""
-    scores = scores or study.scores
-    return start_study(
-        owner=user,
-        name=name or f"Copy of {study.name}"[:200],
-        scores=scores,
-        previous_scores=study.previous_scores if scores == study.scores else None,
-        definition=definition_of(study),
-    )
-
-
 def _checked(document: Any) -> _Definition:
     if not isinstance(document, Mapping) or document.get("content") != CONTENT:
         raise InputError(
@@ -133,6 +122,21 @@ def _checked(document: Any) -> _Definition:
         return msgspec.convert(document, _Definition)
     except msgspec.ValidationError as error:
         raise InputError(f"The study's definition is damaged. {error}.") from None
+
+
+def _fitted(settings: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
+    """A definition's settings, less the columns and attributes that this cohort lacks."""
+    fitted = {name: value for name, value in settings.items() if name != "approval_reference"}
+    for name, present in (
+        ("attributes", list(cohort.groups)),
+        ("case_columns", cohort.feature_columns if cohort.schema.case else []),
+        ("person_columns", cohort.feature_columns),
+    ):
+        if isinstance(fitted.get(name), list):
+            found = [find_column(str(item), present) for item in fitted.pop(name)]
+            if any(found):
+                fitted[name] = list(filter(None, found))
+    return fitted
 
 
 def _add_channel(study: Study, channel: dict[str, Any]) -> None:

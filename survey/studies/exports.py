@@ -32,6 +32,7 @@ from survey.studies.ratings import (
 
 TABLES = ("ratings", "ratings-wide", "participants", "tuples", "codebook")
 ARCHIVE = "everything"
+OPTIONS = ("left_out", "recruiter_ids", "comments")
 
 
 class Export:

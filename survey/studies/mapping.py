@@ -59,9 +59,9 @@ def propose_columns(
             seen[question] = seen.get(question, 0) + 1
             proposal[name] = (numbers[name] or seen[question], question)
     for name in answers:
-        if name not in proposal and (about := _named(name, texts[name], asked.demographics)):
-            if (None, about) not in proposal.values() and name not in rated:
-                proposal[name] = (None, about)
+        about = None if name in rated else _named(name, texts[name], asked.demographics)
+        if about and (None, about) not in proposal.values():
+            proposal[name] = (None, about)
     return proposal, by_order and any(number for number, _ in proposal.values())
 
 

@@ -122,14 +122,10 @@ def _offer_columns(study: Study, dataset: Dataset, *, choose: bool) -> None:
     """Note which columns may be ticked. A new study starts with a few, the attributes' first."""
     of_case, of_person = showable_columns(dataset)
     study.preparation |= {"format": 1, "case_columns": of_case, "person_columns": of_person}
-    if not choose:
-        for name in study.case_columns:
-            if name in of_person:
-                raise InputError(f'"{name}" differs within a case, so show it for each person.')
-        return
-    study.case_columns = [name for name in study.case_columns if name in of_case]
-    study.person_columns = [name for name in study.person_columns if name in of_person]
-    if study.case_columns or study.person_columns:
+    for name in study.case_columns:
+        if name in of_person:
+            raise InputError(f'"{name}" differs within a case, so show it for each person.')
+    if not choose or study.case_columns or study.person_columns:
         return
     own = [dataset.groupings[attribute["name"]].column for attribute in study.attributes]
     doubtful = {hint["column"] for hint in study.cohort.summary["hints"]}

@@ -72,7 +72,6 @@ class HttpTransport:
     def __init__(self, link: str, timeout: float = 120) -> None:
         self.connection = HTTPConnection(urlsplit(link).netloc, timeout=timeout)
         self.cookies = SimpleCookie()
-        self.bytes_received = 0
 
     def send(self, url: str, form: Mapping[str, str] | None) -> Page:
         headers = {"Accept-Encoding": "gzip"}
@@ -89,7 +88,6 @@ class HttpTransport:
         except (OSError, HTTPException):
             self.connection.close()
             raise
-        self.bytes_received += len(content) + len(response.headers.as_bytes())
         for cookie in response.headers.get_all("Set-Cookie", []):
             self.cookies.load(cookie)
         if response.headers["Content-Encoding"] == "gzip":

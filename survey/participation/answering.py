@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from survey.models import Participant, Rating
-from survey.participation import places
+from survey.models import Participant
+from survey.participation import places, statements
 from survey.participation.plan import tuple_numbers
 from survey.participation.questionnaire import Questionnaire
 from survey.quality import rule_of
@@ -67,27 +67,12 @@ def store(*, questionnaire: Questionnaire, participant: Participant, answer: Ans
             if fields["tuples_rated"] == len(tuple_numbers(participant.plan)):
                 fields |= _judged(questionnaire, participant, answer, page_seconds)
 
-    # Whoever updates the row first has it; for anyone else these conditions no longer hold.
-    unchanged = Participant.objects.filter(
-        token=participant.token,
-        step=participant.step,
-        comprehension_failures=participant.comprehension_failures,
-    )
-    if not unchanged.update(**fields):
+    if not statements.advance(participant, fields):
         return step
     if answer.ratings:
-        shown = questionnaire.case(participant.plan[participant.step]["tuple"])
-        Rating.objects.bulk_create(
-            Rating(
-                participant_id=participant.pk,
-                tuple_id=shown.pk,
-                attribute=attribute,
-                value=value,
-                position=fields["tuples_rated"],
-                seconds=seconds,
-            )
-            for attribute, value in answer.ratings.items()
-        )
+        case = questionnaire.case(participant.plan[participant.step]["tuple"])
+        position = fields["tuples_rated"]
+        statements.insert_ratings(participant, case.pk, answer.ratings, position, seconds)
     if study and answer.ends_as:
         places.release(study, Q(pk=participant.pk))
     elif study:

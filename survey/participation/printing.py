@@ -16,7 +16,6 @@ from survey.participation.questionnaire import Questionnaire
 from survey.participation.responses import qr_code
 from survey.quality import COMPREHENSION_TRIES, rule_of
 
-# Drawing a code takes about 20 ms, so cards come in batches.
 CARDS_AT_ONCE = 48
 NOTICES = (
     *("debrief", "declined", "turned_away", "over_quota", "private_link", "withdraw", "withdrawn"),

@@ -96,7 +96,8 @@ def notice(
 
 def qr_code(url: str, title: str) -> SafeString:
     """The SVG is segno's own markup, with the title escaped."""
-    code = segno.make_qr(url, error="m")
+    # Any mask is valid, and random data gains little from trying all eight.
+    code = segno.make_qr(url, error="m", mask=2)
     return mark_safe(code.svg_inline(omitsize=True, light="#fff", title=title, svgclass="qr"))
 
 

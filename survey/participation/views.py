@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from cohorts.errors import InputError
 from survey.models import Channel, Participant, Study
-from survey.participation import answering, privacy
+from survey.participation import answering, privacy, statements
 from survey.participation.arrival import questionnaire_for
 from survey.participation.joining import Refused
 from survey.participation.pages import PAGES
@@ -106,13 +105,9 @@ def show_end(
 
 def _find(token: str) -> tuple[Participant, Questionnaire, str]:
     """One query gives all that can change between two pages."""
-    participants = Participant.objects.annotate(
-        study_status=F("study__status"), channel_changed_at=F("channel__changed_at")
-    )
-    try:
-        participant = participants.get(token=token)
-    except Participant.DoesNotExist:
-        raise Refused("bad_link") from None
+    participant = statements.find_participant(token)
+    if participant is None:
+        raise Refused("bad_link")
     questionnaire = launched_questionnaire(
         participant.study_id,
         participant.channel_id,

@@ -55,7 +55,8 @@ def capitalised(text: str) -> str:
 
 def scale_labels(points: int) -> list[str]:
     """Every point has words up to seven; longer scales name their ends and middle."""
-    shades = SHADES.get(points - points % 2) or ("completely", *[None] * (points // 2 - 1))
+    ends: list[str | None] = ["completely"]
+    shades = SHADES.get(points - points % 2) or ends + [None] * (points // 2 - 1)
     unfair, fair = (
         [readable(f"{shade} {word}".strip()) if shade is not None else "" for shade in shades]
         for word in ("unfair", "fair")

@@ -23,7 +23,7 @@ def start_texts(*, study: Study, preset: str = "") -> TextVersion:
     """Give a draft its default texts, "kidney" or "generic"; by default, whichever suits."""
     preset = preset or ("kidney" if study.cohort.synthetic == "kidney" else "generic")
     if preset == "kidney":
-        texts = {}
+        texts: dict[str, str] = {}
         for column, field in KIDNEY_FIELDS.items():
             texts |= {f"label.{column}": field.label, f"help.{column}": field.help}
         texts |= read_preset("kidney")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 import nh3
 from django.utils.safestring import SafeString, mark_safe
@@ -26,13 +27,14 @@ class Wording:
         self.placeholders |= {name: _filled(text, words) for name, text in words.items()}
 
     def __getitem__(self, key: str) -> str:
-        return self.fill(key)
+        text = self.texts[key]
+        return _filled(text, self.placeholders) if "{" in text else text
 
     def fill(self, key: str, **values: object) -> str:
         return _filled(self.texts[key], {**self.placeholders, **values})
 
     def html(self, key: str) -> SafeString:
-        return mark_safe(nh3.clean(MARKDOWN.render(self[key])))
+        return _rendered(self[key])
 
     def value(self, column: str, value: str | None) -> str:
         if value is None:
@@ -58,6 +60,11 @@ def wording_of(study: Study, language: str = "", version: TextVersion | None = N
     return Wording(
         texts | version.languages[version.main_language] | version.languages[language], language
     )
+
+
+@lru_cache(maxsize=256)
+def _rendered(markdown: str) -> SafeString:
+    return mark_safe(nh3.clean(MARKDOWN.render(markdown)))
 
 
 def _filled(text: str, values: Mapping[str, object]) -> str:

@@ -6,11 +6,11 @@ from threading import Barrier
 
 import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
-from django.db.models import QuerySet
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from survey.models import Participant, Rating
+from survey.participation import statements
 from survey.participation.channels import invite
 from survey.participation.questionnaire import launched_questionnaire
 from tests.survey.participation.fieldwork import (
@@ -90,7 +90,7 @@ def test_a_failure_while_saving_stores_nothing_and_the_retry_works(monkeypatch):
         raise OperationalError("the connection dropped")
 
     with monkeypatch.context() as patch:
-        patch.setattr(QuerySet, "bulk_create", drop)
+        patch.setattr(statements, "insert_ratings", drop)
         assert person.submit().status >= 500
     assert (row_of(person).tuples_rated, stored_ratings(person)) == (0, {})
 
@@ -176,7 +176,7 @@ def test_a_dropout_gives_back_their_place_and_tuples_but_can_still_finish():
 def writes_during(action):
     with CaptureQueriesContext(connection) as queries:
         action()
-    return [query["sql"] for query in queries if not query["sql"].startswith("SELECT")]
+    return [query["sql"] for query in queries if not query["sql"].lstrip().startswith("SELECT")]
 
 
 @pytest.mark.parametrize("status", ["draft", "open"])

@@ -1,12 +1,15 @@
 """The whole path, from consent to the completion code."""
 
+import re
 from collections import Counter
 from datetime import timedelta
+from urllib.parse import urlencode
 
 import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from benchmarks.participant import Page
 from survey.models import Channel, Consent, Participant, Study
 from survey.participation.arrangement import balanced, cycle
 from survey.participation.channels import add_channel
@@ -209,3 +212,33 @@ def test_a_tuple_takes_few_queries_and_no_session(django_assert_num_queries):
         person.submit()
 
     assert set(person.transport.client.cookies) == {"fairsay_visit"}
+
+
+def test_the_first_page_and_a_tuple_weigh_under_34_kb_with_their_assets(client, settings):
+    channel = open_channel()
+    static = settings.STATICFILES_DIRS[0]
+    for url in (channel.get_absolute_url(), visit(channel).walk_to_tuples().url):
+        sent = client.get(url, HTTP_ACCEPT_ENCODING="gzip").content
+        assets = re.findall(r'(?:<link [^>]*href|src)="/static/(.*?)"', visit(url).page.html)
+        assert len(assets) == 2
+        assert len(sent) + sum((static / name).stat().st_size for name in assets) < 30_000
+
+
+@pytest.mark.parametrize("junk", ["", "\0'\"<{%", "²", "9" * 300], ids=range(4))
+def test_junk_in_any_field_or_parameter_never_breaks_a_page(junk):
+    channel = open_channel(open_study(quotas={"role": {"public": 5}}), tuples_each=1)
+    names = ["token", "digest", "action", "private_key", "language", "seed", "step", "failures"]
+    query = urlencode(dict.fromkeys([*names, "status"], junk))
+    person, statuses = visit(channel), set()
+
+    def send_junk(page):
+        fields = dict.fromkeys([*names, *page.fields[1], "comment"], junk)
+        statuses.add(person.transport.send(f"{page.url}?{query}", fields).status)
+
+    for url in (channel.get_preview_url(), channel.get_absolute_url() + "withdraw/"):
+        send_junk(Page(url, 200, ""))
+    person.walk_until(send_junk)
+
+    assert statuses <= {200, 303, 404}
+    assert stored_ratings(person) == person.acknowledged
+    assert person.finished

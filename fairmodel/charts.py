@@ -1,6 +1,7 @@
 """Figures of runs and evaluations. No Django here, so that commands can draw them too."""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Literal
@@ -26,6 +27,7 @@ from fairmodel.learning.results import (
 BEFORE, AFTER, ACCENT = PALETTE[5], PALETTE[0], PALETTE[1]
 METHOD_COLOURS = {"baseline": BEFORE, "feri": ACCENT, "social": AFTER}
 METHOD_MARKERS = {"baseline": "o", "feri": "s", "social": "D"}
+WIDTH = 4.4  # inches: these share a row with a table, or fill a phone
 MOST_LINES = len(PALETTE)
 LONGEST_LABEL = 26
 
@@ -37,7 +39,7 @@ def gaps_figure(
     attribute: AttributeComparison, *, compared: bool = True, simulated: bool = False
 ) -> Figure:
     """Each notion's gap with its interval: before and after, or just after."""
-    figure = new_figure(5, 3.2, simulated=simulated)
+    figure = new_figure(WIDTH, 4, simulated=simulated)
     axes = figure.subplots()
     rows = np.arange(len(NOTIONS))
     gaps = [attribute["gaps"][code] for code in NOTIONS]
@@ -48,9 +50,9 @@ def gaps_figure(
         figure.legend(loc="outside lower right", ncols=2)
     else:
         _bars(axes, rows, after, 0.6, AFTER, "Gap")
-    names = [NAMES[code].capitalize().replace(" ", "\n", 1) for code in NOTIONS]
+    names = [textwrap.fill(NAMES[code].capitalize(), 17) for code in NOTIONS]
     axes.set_yticks(rows, names, fontsize=9)
-    axes.set(xlabel="Gap between groups (percentage points)", ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xlabel="Gap (percentage points)", ylim=(len(rows) - 0.4, -0.6))
     axes.set_xlim(left=0)
     axes.grid(axis="x")
     return figure
@@ -58,14 +60,14 @@ def gaps_figure(
 
 def frontier_figure(report: Report, point: int, *, simulated: bool = False) -> Figure:
     """Unfairness against true positives found, on validation rows, with `point` marked."""
-    figure = new_figure(5, 3.8, simulated=simulated)
+    figure = new_figure(WIDTH, 3.8, simulated=simulated)
     axes = figure.subplots()
     found = 100 * _numbers(entry["found"] for entry in report["frontier"])
     unfairness = 100 * _numbers(entry["unfairness"] for entry in report["frontier"])
     axes.plot(found, unfairness, "o-", color=AFTER, linewidth=1, label="Choices")
     for number, place in enumerate(zip(found, unfairness, strict=True), 1):
-        offset = (4, 5) if number % 2 else (-10, -12)
-        axes.annotate(str(number), place, xytext=offset, textcoords="offset points", fontsize=9)
+        offset = (-7, 7) if number % 2 else (7, -13)
+        axes.annotate(str(number), place, xytext=offset, textcoords="offset points", ha="center")
     ring = {"markersize": 13, "markerfacecolor": "none", "markeredgewidth": 2}
     axes.plot(found[point], unfairness[point], "o", color=ACCENT, label="This predictor", **ring)
     if (baseline := report["baseline_unfairness"]) is not None:
@@ -73,15 +75,17 @@ def frontier_figure(report: Report, point: int, *, simulated: bool = False) -> F
     if budget := report["settings"]["budget"]:
         axes.axvline(100 * budget, color=MUTED, linestyle=":", label="Budget")
     axes.set(
-        xlabel="True positives found, as a share of the baseline's",
+        xlabel="True positives found (baseline = 100%)",
         ylabel="Social unfairness (points)",
     )
     axes.margins(0.1)
     axes.set_ylim(bottom=0)
-    axes.xaxis.set_major_formatter(PercentFormatter())
+    axes.xaxis.set_major_formatter("{x:g}%")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.grid()
-    figure.legend(loc="outside lower center", ncols=4, fontsize=9, columnspacing=1)
+    figure.legend(
+        loc="outside lower center", ncols=4, fontsize=9, columnspacing=0.8, handlelength=1
+    )
     return figure
 
 
@@ -89,7 +93,7 @@ def calibration_figure(
     curves: dict[str, list[CalibrationBin]], *, simulated: bool = False
 ) -> Figure:
     """Observed share of positives against the score, one line for each named set of rows."""
-    figure = new_figure(5, 3.8, simulated=simulated)
+    figure = new_figure(WIDTH, 3.8, simulated=simulated)
     axes = figure.subplots()
     shown = dict(list(curves.items())[:MOST_LINES])
     lines = [
@@ -141,7 +145,7 @@ def ranking_figure(
     """Each group's AUROC or AUPRC under each method: the folds' mean and SD."""
     attributes = summary["attributes"]
     heights = [1.2 + len(attribute["methods"][0]["groups"]) for attribute in attributes]
-    figure = new_figure(5, min(40, 0.9 + 0.45 * sum(heights)), simulated=simulated)
+    figure = new_figure(WIDTH, min(40, 0.9 + 0.45 * sum(heights)), simulated=simulated)
     panels = figure.subplots(len(attributes), sharex=True, squeeze=False, height_ratios=heights)
     for axes, attribute in zip(panels[:, 0], attributes, strict=True):
         methods, names = (
@@ -175,7 +179,7 @@ FOLD_FIGURES: dict[str, Callable[..., Figure]] = {
 
 
 def _loss_panels(panels: dict[str, GroupCurves], simulated: bool) -> Figure:
-    figure = new_figure(5, min(40, 0.6 + 2.1 * len(panels)), simulated=simulated)
+    figure = new_figure(WIDTH, min(40, 0.6 + 2.1 * len(panels)), simulated=simulated)
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     methods = {method for groups in panels.values() for c in groups.values() for method in c}
     styles = {"baseline": "--" if len(methods) > 1 else "-", "feri": "-"}

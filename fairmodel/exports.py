@@ -7,11 +7,10 @@ from accounts.audit import record
 from accounts.models import User
 from cohorts.downloads import file_response
 from cohorts.errors import InputError
+from fairmodel.learning.card import CARD_FILE
 from fairmodel.lineage import card_text
 from fairmodel.models import Prediction, Predictor
 from fairmodel.stored import predictor_files, zipped
-
-CARD_FILE = "model-card.md"
 
 
 def card_response(predictor: Predictor, user: User) -> HttpResponse:

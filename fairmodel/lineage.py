@@ -40,13 +40,12 @@ def lineage(experiment: Experiment, reader: Visitor) -> list[Source]:
         Source("Weights", _weights(experiment)),
         *_fit_and_studies(experiment, reader),
         Source("Seed", str(experiment.training_settings.seed)),
+        Source("Code version", experiment.code_version),
     ]
-    if experiment.code_version:
-        sources.append(Source("Code version", experiment.code_version))
     if experiment.simulated:
         simulated = "The cohort's rows" if cohort.simulated else "The ratings"
         sources.append(Source("Simulated data", f"{simulated} were simulated, not real people's."))
-    return sources
+    return [source for source in sources if source.name]
 
 
 def predictor_lineage(predictor: Predictor, reader: Visitor) -> list[Source]:

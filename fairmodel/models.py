@@ -51,7 +51,7 @@ class Experiment(Started):
     """All that is needed to train again and get the same: rows, settings, weights and code."""
 
     cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="%(class)ss")
-    number = models.PositiveIntegerField(help_text="Counts from 1 within the cohort.")
+    number = models.PositiveIntegerField(help_text="Counts from 1 within its cohort and kind.")
     settings = models.JSONField()
     code_version = models.CharField(max_length=100, blank=True)
     simulated = models.BooleanField(help_text="Whether the rows or the ratings were simulated.")
@@ -93,7 +93,6 @@ class Run(Experiment):
 
     class Meta:
         ordering = ("-created_at",)
-        constraints = (models.UniqueConstraint(fields=["cohort", "number"], name="run_number"),)
 
     def __str__(self) -> str:
         return f"{RUN_NAMES[self.method]} {self.number}"

@@ -51,7 +51,7 @@ def start_evaluation(
     if evaluation := under_way.first():
         return evaluation
     evaluation = Evaluation.objects.create(
-        created_by=user, number=next_number(cohort.evaluations), **fields
+        created_by=user, number=next_number(cohort.evaluations.all()), **fields
     )
     for number in range(FOLDS):
         job = _start_fold(evaluation, number, user, f"{key}:{number}")

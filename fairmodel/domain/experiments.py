@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Manager, Max
+from django.db.models import Max, QuerySet
 
 from accounts.access import require_admin
 from accounts.models import User
@@ -71,7 +71,8 @@ def request_key(kind: str, fields: Mapping[str, Any]) -> str:
     return f"{kind}:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
-def next_number(siblings: Manager[Any]) -> int:
+def next_number(siblings: QuerySet[Any]) -> int:
+    """Call it with the cohort locked."""
     return 1 + (siblings.aggregate(last=Max("number"))["last"] or 0)
 
 

@@ -65,7 +65,8 @@ def _start(*, cohort: Cohort, user: User, settings: TrainingSettings, **weights:
         next_url=reverse("fairmodel:run", args=[run_id]),
         run_id=run_id,
     )
-    fields |= {"id": run_id, "created_by": user, "number": next_number(cohort.runs)}
+    number = next_number(cohort.runs.filter(settings__method=settings.method))
+    fields |= {"id": run_id, "created_by": user, "number": number}
     run, created = Run.objects.get_or_create(job=job, defaults=fields)
     if created:
         record(

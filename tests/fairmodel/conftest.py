@@ -15,7 +15,8 @@ def remembered_training(monkeypatch):
 
     def remembering(dataset, settings, weights=None, **callbacks):
         rows = int(pd.util.hash_pandas_object(dataset.frame).sum())
-        key = (rows, tuple(dataset.groupings), settings, weights and repr(weights.usable))
+        stated = weights and repr((weights.usable, weights.left_out))
+        key = (rows, tuple(dataset.groupings), settings, stated)
         if key not in _results:
             _results[key] = train(dataset, settings, weights, **callbacks)
         return _results[key]

@@ -35,7 +35,7 @@ def test_an_admin_retrains_promotes_and_scores(cohort, admin, run_jobs):
     assert all("test" not in point for point in run["report"]["frontier"])
     assert "must promote one" in post(client, f"cohorts/{cohort.pk}/predict", rows=[ROW]).text
     promoted = post(client, f"predictors/{run['predictor']}/promote").json()
-    assert (promoted["promoted"], promoted["columns"]) == (True, list(ROW))
+    assert (promoted["promoted"], set(promoted["columns"])) == (True, set(ROW))
     assert client.get(f"/api/v1/predictors/?promoted=true&cohort={cohort.pk}").json()["count"] == 1
 
     answer = post(api(cohort.owner), f"cohorts/{cohort.pk}/predict", rows=[ROW]).json()

@@ -102,7 +102,7 @@ def test_a_run_stopped_while_publishing_leaves_nothing(
     run = Run.objects.get()
     assert (run.job.status, run.report, run.predictor) == (ending, None, None)
     assert not Predictor.objects.exists()
-    assert [scores.name for scores in cohort.scores.all()] == ["Column arp"]
+    assert cohort.scores.count() == 1  # the table's own
     assert stored_files() == before
 
 

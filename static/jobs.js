@@ -6,8 +6,9 @@ let pause = 300;
 async function refresh() {
   let reachable = false;
   try {
-    const response = await fetch(location.href, { cache: "no-store" });
-    reachable = response.status < 500;
+    const response = await fetch(location.href, { cache: "no-store", redirect: "manual" });
+    // A redirect or an error page has no job in it, so reloading shows it. An outage is waited out.
+    reachable = ![502, 503, 504].includes(response.status);
     if (reachable) {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
       if (all("[data-job]").some((job) => !fresh.getElementById(job.id))) return location.reload();

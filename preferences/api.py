@@ -59,7 +59,7 @@ class FitViewSet(ReadOnlyModelViewSet[Fit]):
         if study := wanted.validated_data.get("study"):
             fits = fits.filter(studies=study)
         page = self.paginate_queryset(fits) or []
-        shown = FitSerializer(page, many=True, context={"outdated": outdated(page)})  # type: ignore[arg-type]
+        shown = FitSerializer(page, many=True, context={"outdated": outdated(page)})
         return self.get_paginated_response(shown.data)
 
     @extend_schema(request=NewFitSerializer, responses={202: FitSerializer})

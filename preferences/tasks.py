@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from typing import Any
 
 from django.utils import timezone
 
@@ -19,7 +20,7 @@ def run_fit(progress: Progress, *, fit_id: str) -> None:
         return
     progress(0, "Reading the ratings")
     pooled = gather(fit)
-    analysis = dict(
+    analysis: dict[str, Any] = dict(
         analyse(
             pooled.ratings,
             scale=fit.scale,

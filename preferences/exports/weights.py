@@ -57,7 +57,7 @@ def weights_frame(findings: Findings, estimator: str) -> pd.DataFrame:
                 **{name: line.get(name) for name in ("weight", "low", "high", "status")},
                 "estimator": estimator,
                 "groups": "; ".join(attribute.groups),
-                **{name: entry[name] for name in ("participants", "ratings", "blanks")},  # type: ignore[literal-required]
+                **{name: entry[name] for name in ("participants", "ratings", "blanks")},
                 "participants_left_out": findings.counts["left_out"],
                 "simulated": findings.fit.simulated,
             }

@@ -9,9 +9,10 @@ import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -105,7 +106,7 @@ def observed_against_predicted(
     axes = figure.add_subplot()
     observed = [point["observed"] for point in tuples]
     axes.plot([1, scale], [1, scale], color=GREY, linewidth=1, linestyle="--")
-    style = {"linestyle": "", "markersize": 4, "alpha": 0.7}
+    style: dict[str, Any] = {"linestyle": "", "markersize": 4, "alpha": 0.7}
     (saff,) = axes.plot([p["saff"] for p in tuples], observed, "sC1", fillstyle="none", **style)
     (mixed,) = axes.plot([p["mixed"] for p in tuples], observed, "oC0", markeredgewidth=0, **style)
     ticks, ends = range(1, scale + 1), (0.8, scale + 0.2)
@@ -169,7 +170,8 @@ def widths(
     if max(sizes) > 10 * min(sizes):
         axes.set_xscale("log")
         axes.minorticks_off()
-        axes.set_xticks(sizes[:: math.ceil(len(sizes) / 6)])
+        round_sizes = [step * 10**power for power in range(7) for step in (1, 3)]
+        axes.set_xticks([size for size in round_sizes if min(sizes) <= size <= max(sizes)])
     else:
         axes.locator_params(axis="x", integer=True)
     axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -196,7 +198,7 @@ def _label(axes: Axes, label: str, y: float) -> float:
     return below
 
 
-def _whisker(axes: Axes, bar: Bar, y: float, *, color: str, marker: str) -> object:
+def _whisker(axes: Axes, bar: Bar, y: float, *, color: str, marker: str) -> Artist:
     axes.plot([bar.low, bar.high], [y, y], color=color, linewidth=1.6, solid_capstyle="butt")
     return axes.plot(bar.value, y, marker=marker, color=color, markersize=5.5, clip_on=False)[0]
 
@@ -219,14 +221,14 @@ def _title(axes: Axes, title: str) -> None:
     axes.set_title(_wrapped(title, 37, 2))
 
 
-def _legend(figure: Figure, handles: Mapping[str, object]) -> int:
+def _legend(figure: Figure, handles: Mapping[str, Any]) -> int:
     """Put a legend under the chart, and return its height in lines."""
     if len(handles) < 2:
         return 0
     labels = [_wrapped(label, 40, 2) for label in handles]
     across = min(len(labels), max(1, 48 // (max(map(len, labels)) + 5)))
     figure.legend(
-        list(handles.values()),  # type: ignore[arg-type]
+        list(handles.values()),
         labels,
         loc="outside lower left",
         ncols=across,

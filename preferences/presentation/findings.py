@@ -273,7 +273,7 @@ class AttributeFindings:
     @property
     def reweighted_chart(self) -> Chart | None:
         table = self.reweighted_table
-        return table and self.compared_chart("reweighted", "with stated shares", table)
+        return self.compared_chart("reweighted", "with stated shares", table) if table else None
 
     def compared_chart(self, kind: str, by: str, table: Table) -> Chart:
         title = f"{self.title}, {by}"

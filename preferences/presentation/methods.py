@@ -13,16 +13,14 @@ REMEDIES = {
 
 
 def methods_paragraph(findings: Findings) -> str:
-    parts = [
-        "This analysis is of simulated data." if findings.fit.simulated else "",
-        _sample(findings),
-        _model(findings),
-        *map(_attribute, findings.attributes),
-        _importance(findings),
-        _groups(findings),
-        _reweighting(findings),
+    """The methods, then a paragraph of results for each attribute, and one for the rest."""
+    simulated = "This analysis is of simulated data." if findings.fit.simulated else ""
+    paragraphs = [
+        [simulated, _sample(findings), _model(findings)],
+        *([_attribute(attribute)] for attribute in findings.attributes),
+        [_importance(findings), _groups(findings), _reweighting(findings)],
     ]
-    return " ".join(part for part in parts if part)
+    return "\n\n".join(" ".join(filter(None, parts)) for parts in paragraphs if any(parts))
 
 
 def _sample(findings: Findings) -> str:
@@ -117,7 +115,7 @@ def _groups(findings: Findings) -> str:
     result = f"they differed {listed(differing)}" if differing else "no difference was significant"
     return (
         f"We compared the weights by participants' {questions}, among groups of at least 10 people "
-        f"and with Holm's correction ({len(tested)} in all); {result}."
+        f"and with Holm's correction (tests: {len(tested)}); {result}."
     )
 
 

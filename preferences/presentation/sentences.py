@@ -90,6 +90,8 @@ def headline(entry: AttributeWeights) -> str:
     rivals = [other for other in others if other["high"] >= first["low"]]
     if not rivals:
         return f"People care most about {leading}: {gist(first['notions'])}."
+    if len(rivals) > 2:
+        return "No notion is clearly ahead yet. The intervals are too wide to rank them."
     close = listed(f"{named(rival['notions'])} ({rival['weight']:.0%})" for rival in rivals)
     return f"People put most weight on {leading}, though it is not clearly ahead of {close}."
 
@@ -113,7 +115,7 @@ def separability(separable: Iterable[Sequence[str]], unmeasured: Sequence[str]) 
 
 
 def protection(entry: AttributeWeights, groups: Sequence[str]) -> str:
-    side = (entry["model"] or {}).get("protects")
+    side = dict(entry["model"] or {}).get("protects")
     if side is None or len(groups) != 2:
         return ""
     protected = groups[0] if side == "reference" else groups[1]
@@ -127,7 +129,7 @@ def mixed_fitting(entry: AttributeWeights) -> list[str]:
     found = []
     if signal := entry["signal"]:
         found.append(f"Ratings fell as the gaps grew ({p_value(signal['p_value'])}).")
-    if (share := (entry["model"] or {}).get("random_share")) is not None:
+    if (share := dict(entry["model"] or {}).get("random_share")) is not None:
         found.append(f"The mixed model puts those who answer at random at {share:.0%}.")
     if entry["converged"]:
         found.append("It converged.")

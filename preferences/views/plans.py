@@ -38,7 +38,7 @@ def study_plan(request: HttpRequest, pk: UUID) -> HttpResponse:
             form.add_error(None, str(error))
     context = {
         "study": study,
-        "tab": "plan",
+        "tab": "weights",
         "form": form,
         "can_edit": study.is_editable_by(user),
         "pool": pool_findings(study),

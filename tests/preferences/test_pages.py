@@ -116,6 +116,7 @@ def test_withheld_weights_are_explained_and_cannot_be_retrained_with(client, adm
     [
         ({"SP": 0.2, "AE": 0.8}, "People care most about accuracy equality (80%)"),
         ({"SP": 0.45, "AE": 0.55}, "not clearly ahead of statistical parity (45%)"),
+        ({"SP": 0.2, "C": 0.25, "AE": 0.3, "PE": 0.25}, "No notion is clearly ahead yet"),
     ],
 )
 def test_a_favourite_is_named_only_when_it_is_clearly_ahead(weights, expected):

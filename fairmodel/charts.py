@@ -68,8 +68,8 @@ def frontier_figure(report: Report, point: int, *, simulated: bool = False) -> F
     for number, place in enumerate(zip(found, unfairness, strict=True), 1):
         offset = (-7, 7) if number % 2 else (7, -13)
         axes.annotate(str(number), place, xytext=offset, textcoords="offset points", ha="center")
-    ring = {"markersize": 13, "markerfacecolor": "none", "markeredgewidth": 2}
-    axes.plot(found[point], unfairness[point], "o", color=ACCENT, label="This predictor", **ring)
+    here = found[point], unfairness[point]
+    axes.plot(*here, "o", color=ACCENT, ms=13, mew=2, fillstyle="none", label="This predictor")
     if (baseline := report["baseline_unfairness"]) is not None:
         axes.plot(100, 100 * baseline, "s", color=BEFORE, label="Baseline")
     if budget := report["settings"]["budget"]:
@@ -204,7 +204,7 @@ def _loss_panels(panels: dict[str, GroupCurves], simulated: bool) -> Figure:
     grid[-1].set_xlabel("Passes over the rows (epochs)")
     grid[-1].xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     if len(methods) > 1:
-        keys = [Line2D([], [], color=INK, linestyle=style) for style in styles.values()]
+        keys = [grid[0].plot([], [], style, color=INK)[0] for style in styles.values()]
         figure.legend(keys, [METHOD_NAMES[m] for m in styles], loc="outside lower center", ncols=2)
     return figure
 

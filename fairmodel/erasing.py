@@ -24,9 +24,11 @@ def forget_rows(cohort: Cohort, **_: Any) -> None:
     """
     Prediction.objects.filter(predictor__run__cohort=cohort).delete()
     for work in (cohort.runs, cohort.checks, Fold.objects.filter(evaluation__cohort=cohort)):
-        end(Job.objects.unfinished().filter(pk__in=work.values("job")), Status.CANCELLED)
+        jobs = list(work.values_list("job", flat=True))
+        end(Job.objects.unfinished().filter(pk__in=jobs), Status.CANCELLED)
 
 
 def delete_job(instance: Run | Fold | CohortCheck | Prediction, **_: Any) -> None:
     """A job whose row is gone stops by itself. Its error, which may quote a cell, goes too."""
-    Job.objects.filter(pk=instance.job_id).delete()
+    if instance.job_id:
+        Job.objects.filter(pk=instance.job_id).delete()

@@ -127,18 +127,18 @@ class FitChoice(TrainingForm):
             "From this cohort's studies": list(fits.filter(own & ~asked_for)[:FITS_OFFERED]),
             "From other cohorts' studies": list(fits.filter(~own & ~asked_for)[:FITS_OFFERED]),
         }
-        self.fits = {str(fit.pk): fit.pk for group in groups.values() for fit in group}
+        self.fits = {str(fit.pk): fit for group in groups.values() for fit in group}
         self.fit_choices: list[Any] = [
             (title, [(str(fit.pk), _describe(fit)) for fit in group])
             for title, group in groups.items()
             if group
         ]
         self.offer("fit", self.fit_choices)
-        if not any(fit.shares for group in groups.values() for fit in group):
+        if not any(fit.shares for fit in self.fits.values()):
             self.offer("estimator", [choice for choice in ESTIMATORS if choice[0] != "reweighted"])
 
     def clean_fit(self) -> Fit | None:
-        return Fit.objects.filter(pk=self.fits.get(self.cleaned_data["fit"])).first()
+        return self.fits.get(self.cleaned_data["fit"])
 
 
 class BudgetChoice(TrainingForm):

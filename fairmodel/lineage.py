@@ -25,7 +25,8 @@ class Source(NamedTuple):
 def out_of_date_among(experiments: Iterable[Experiment]) -> set[UUID]:
     """The ids of those that are `out_of_date`, in a fixed number of queries."""
     fitted = [each for each in experiments if each.weights_source == WeightsSource.FIT]
-    stale = outdated(Fit.objects.filter(pk__in=[each.fit_id for each in fitted]).for_listing())
+    fits = Fit.objects.filter(pk__in=[each.fit_id for each in fitted if each.fit_id])
+    stale = outdated(fits.only("finished_at"))
     return {each.pk for each in fitted if each.fit_id is None or each.fit_id in stale}
 
 

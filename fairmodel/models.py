@@ -15,7 +15,7 @@ from accounts.models import Visitor, is_admin
 from cohorts.models import Cohort, Scores, private_name
 from cohorts.weights import Weights
 from fairmodel.learning.results import Comparison, FoldSummary
-from fairmodel.learning.settings import TrainingSettings
+from fairmodel.learning.settings import FOLDS, TrainingSettings
 from fairmodel.learning.summary import summarise_folds
 from jobs.models import Job
 from preferences.models import Fit
@@ -275,8 +275,8 @@ class Evaluation(Experiment):
     @cached_property
     def summary(self) -> FoldSummary | None:
         """The table and figures' data, or None until every fold is done."""
-        results = [fold.result for fold in self.folds.all()]
-        return summarise_folds(results) if results and all(results) else None
+        results = [fold.result for fold in self.folds.all() if fold.result]
+        return summarise_folds(results) if len(results) == FOLDS else None
 
 
 class Fold(models.Model):

@@ -50,16 +50,20 @@ def describe_experiment(
     if fit is not None or weights is not None:
         require_admin(user)
     cohort.require_rows()
-    fields = {"cohort": cohort, "settings": settings.to_dict(), "simulated": cohort.simulated}
+    simulated = cohort.simulated or bool(fit and fit.simulated)
+    fields: dict[str, Any] = {
+        "cohort": cohort,
+        "settings": settings.to_dict(),
+        "simulated": simulated,
+    }
     if fit is not None and weights is not None:
         raise InputError("Give either a fit or typed weights, not both.")
     if fit is not None:
         fields |= _fitted(fit, estimator)
-        fields["simulated"] = cohort.simulated or fit.simulated
     elif weights is not None:
         fields |= _typed(weights)
-    document = fields.get("weights")
-    usable_weights(cohort.groups, settings, document and Weights.from_dict(document, "The weights"))
+    stated = Weights.from_dict(fields["weights"], "The weights") if "weights" in fields else None
+    usable_weights(cohort.groups, settings, stated)
     if settings.split_column:
         require_column(settings.split_column, cohort.columns, cohort.name)
     return fields

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
-from django.db.models import Model, Prefetch, QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -121,7 +121,7 @@ def trainable_cohort(request: HttpRequest, pk: UUID) -> Cohort:
 def start_page(
     request: HttpRequest,
     form: TrainingForm,
-    start: Callable[..., Model],
+    start: Callable[..., Run | Evaluation],
     template: str,
     **context: Any,
 ) -> HttpResponse:

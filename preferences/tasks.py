@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from cohorts.progress import Progress, stage
 from jobs.running import publishing
+from preferences.estimation.documents import FORMAT
 from preferences.models import Fit, FitSource, Plan
 
 
@@ -64,7 +65,7 @@ def run_plan(progress: Progress, *, plan_id: str) -> None:
     so_far = []
     if rated:
         so_far = width_so_far(ratings, scale=study.scale, progress=stage(progress, 0.7, 1))
-    result = json.dumps({**simulated, "so_far": so_far}, allow_nan=False)
+    result = json.dumps({"format": FORMAT, **simulated, "so_far": so_far}, allow_nan=False)
     with publishing():
         Plan.objects.filter(pk=plan_id).update(result_json=result)
         study.plans.filter(created_at__lt=plan.created_at).delete()

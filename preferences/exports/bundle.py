@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
 
 import pandas as pd
@@ -57,7 +58,7 @@ def bundle_chunks(findings: Findings, include: Collection[str]) -> Iterator[byte
         "attributes": fit.attributes,
         "studies": described_studies(findings),
     }
-    return _zipped(files, manifest)
+    return _zipped(files, manifest, fit.created_at)
 
 
 def _asked_for(study: Study, include: Collection[str]) -> pd.DataFrame:
@@ -86,16 +87,23 @@ class _Pieces(list[bytes]):
         return joined
 
 
-def _zipped(files: Mapping[str, Iterable[bytes]], manifest: dict) -> Iterator[bytes]:
+def _zipped(
+    files: Mapping[str, Iterable[bytes]], manifest: dict, made: datetime
+) -> Iterator[bytes]:
+    def entry(name: str) -> zipfile.ZipInfo:
+        described = zipfile.ZipInfo(name, made.timetuple()[:6])
+        described.compress_type, described.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+        return described
+
     written, digests = _Pieces(), {}
-    with zipfile.ZipFile(written, "w", zipfile.ZIP_DEFLATED) as archive:  # type: ignore[call-overload]
+    with zipfile.ZipFile(written, "w") as archive:  # type: ignore[call-overload]
         for name, chunks in files.items():
             digest = hashlib.sha256()
-            with archive.open(name, "w", force_zip64=name == "ratings.csv") as member:
+            with archive.open(entry(name), "w", force_zip64=name == "ratings.csv") as member:
                 for chunk in chunks:
                     member.write(chunk)
                     digest.update(chunk)
                     yield written.drained()
             digests[name] = digest.hexdigest()
-        archive.writestr("manifest.json", json_text(manifest | {"sha256": digests}))
+        archive.writestr(entry("manifest.json"), json_text(manifest | {"sha256": digests}))
     yield written.drained()

@@ -109,7 +109,7 @@ def latex_table(findings: Findings, estimator: str) -> str:
     caption = (
         f"{'Simulated data. ' if findings.fit.simulated else ''}Social fairness weights "
         f"({ESTIMATOR_NAMES[estimator]}) from {counts['ratings']:,} ratings by "
-        f"{counts['participants']:,} participants ({counts['left_out']:,} more were left out). "
+        f"{counts['participants']:,} participants (left out: {counts['left_out']:,}). "
         "Notions that the ratings cannot tell apart share one weight."
     )
     body = "\n\\midrule\n".join(_latex_rows(a, estimator) for a in findings.attributes)
@@ -120,9 +120,9 @@ def latex_table(findings: Findings, estimator: str) -> str:
             r"\centering",
             rf"\caption{{{_latex(caption)}}}",
             rf"\label{{tab:weights-{estimator}}}",
-            r"\begin{tabular}{lp{0.45\linewidth}rr}",
+            r"\begin{tabular}{p{0.6\linewidth}rr}",
             r"\toprule",
-            r"Attribute & Notion & Weight & 95\% interval \\",
+            r"Attribute and notion & Weight & 95\% interval \\",
             r"\midrule",
             body,
             r"\bottomrule",
@@ -134,19 +134,18 @@ def latex_table(findings: Findings, estimator: str) -> str:
 
 def _latex_rows(attribute: AttributeFindings, estimator: str) -> str:
     entry = attribute.entry(estimator)
+    rows = [rf"\multicolumn{{3}}{{l}}{{\textit{{{_latex(attribute.title)}}}}}"]
     if entry["status"] != "ok":
-        rows = [rf"\multicolumn{{3}}{{l}}{{No weights: {WITHHELD[entry['status']]}}}"]
+        rows.append(rf"\multicolumn{{3}}{{l}}{{No weights: {WITHHELD[entry['status']]}}}")
     else:
-        rows = [
+        rows += [
             f"{bar.label} & {bar.value:.2f} & {bar.low:.2f}--{bar.high:.2f}"
             for bar in as_bars(entry["estimates"])
         ] + [
             rf"{capitalised(named([notion]))} & \multicolumn{{2}}{{r}}{{not measured}}"
             for notion in entry["unmeasured"]
         ]
-    # The braces keep a name that starts with [ or * from being read as part of the rule above it.
-    title = f"{{{_latex(attribute.title)}}}"
-    return "\n".join(rf"{'' if number else title} & {row} \\" for number, row in enumerate(rows))
+    return "\n".join(rf"{row} \\" for row in rows)
 
 
 def _latex(text: str) -> str:

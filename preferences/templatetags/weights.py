@@ -13,3 +13,9 @@ def whole_percent(share: float) -> str:
 @register.filter
 def whole_points(width: float | None) -> str:
     return "no weights" if width is None else f"{100 * width:.0f}"
+
+
+@register.filter
+def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
+    """For keys that users chose: in a template, `.items` would find a key called "items"."""
+    return list(mapping.items())

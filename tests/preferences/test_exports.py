@@ -167,9 +167,9 @@ def test_unknown_and_withheld_weights_are_blank_and_never_zero():
         ["race", "", "too-few"],
     ]
     table = latex_table(findings, "mixed")
-    assert r"{Age} & Statistical parity & 1.00 & 0.90--1.00 \\" in table
-    assert r" & Calibration & \multicolumn{2}{r}{not measured} \\" in table
-    assert r"{Race} & \multicolumn{3}{l}{No weights: too few ratings} \\" in table
+    assert r"Statistical parity & 1.00 & 0.90--1.00 \\" in table
+    assert r"Calibration & \multicolumn{2}{r}{not measured} \\" in table
+    assert r"{Race}} \\" "\n" r"\multicolumn{3}{l}{No weights: too few ratings} \\" in table
 
 
 def test_users_text_stays_text_in_latex_and_excel():
@@ -177,7 +177,7 @@ def test_users_text_stays_text_in_latex_and_excel():
     save_texts(study=study, texts={"attribute.age": "[a] 50% & \\input{x}_$~\n\nb"})
     findings = Findings(make_fit(study))
     table = latex_table(findings, "mixed")
-    assert r"{[a] 50\% \& \textbackslash{}input\{x\}\_\$\textasciitilde{} b} &" in table
+    assert r"{[a] 50\% \& \textbackslash{}input\{x\}\_\$\textasciitilde{} b}}" in table
     assert r"\caption{Simulated data." in table
     about = pd.read_excel(io.BytesIO(workbook(findings)), "About", engine="calamine", index_col=0)
     assert about.loc[["Studies", "Simulated data"], "value"].tolist() == ["=1+1", "yes"]

@@ -3,6 +3,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from accounts.models import AuditEntry
+from cohorts.domain import purge_cohort
 from cohorts.errors import InputError
 from jobs.models import Job
 from jobs.queue import cancel_job
@@ -119,12 +120,13 @@ def test_a_withdrawn_persons_ratings_cannot_be_had_from_a_fit():
         recover(fit)
 
 
-def test_locking_leaves_a_fit_current_and_reproducible():
+def test_locking_and_purging_leave_a_fit_current_and_reproducible():
     study = rated_study()
     fit = run_fit(study)
     used = recover(fit).ratings
     close_study(study=study, user=study.owner)
     lock_study(study=study, user=study.owner)
+    purge_cohort(cohort=study.cohort, user=study.owner)
     assert not Fit.objects.get().out_of_date
     assert recover(fit).ratings.equals(used)
 

@@ -14,6 +14,7 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import django
@@ -61,7 +62,9 @@ def in_threads(action, items, threads):
         return list(pool.map(action, items))
 
 
-def measure_speed(server, link, postgres, participants):
+def measure_speed(server, link, postgres):
+    """One batch: the rate, then per submission the CPU and the waits, in milliseconds."""
+
     def arrive(seed):
         person = ScriptedParticipant(link, seed=seed)
         person.walk_to_tuples()
@@ -74,8 +77,7 @@ def measure_speed(server, link, postgres, participants):
         person.transport.close()
         assert len(person.acknowledged) == 4 * ROUNDS, person.page.html
 
-    in_threads(rate, in_threads(arrive, range(AT_ONCE), 8), AT_ONCE)  # warms every process up
-    people = in_threads(arrive, range(participants), 8)
+    people = in_threads(arrive, range(AT_ONCE), 8)
     roots = [
         server.process.pid,
         int((postgres.folder / "data/postmaster.pid").read_text().split()[0]),
@@ -83,7 +85,7 @@ def measure_speed(server, link, postgres, participants):
     before, started = np.array([*map(servers.cpu_seconds, roots)]), time.perf_counter()
     in_threads(rate, people, AT_ONCE)
     seconds = time.perf_counter() - started
-    submissions = participants * ROUNDS
+    submissions = AT_ONCE * ROUNDS
     web, database = (np.array([*map(servers.cpu_seconds, roots)]) - before) * 1000 / submissions
     waits = [wait for person in people for wait in person.latencies]
     slow = statistics.quantiles(waits, n=20)[-1]
@@ -155,16 +157,23 @@ def compare(options, parts, folder, postgres, channel):
         url = postgres.create_database("otree")
         contenders["oTree"] = lambda folder: servers.OTree(options.otree.resolve(), folder, url)
     speeds, weights = {}, {}
-    for name, make in contenders.items():
-        with make(folder) as server:
+    with ExitStack() as stack:
+        sites = {}
+        for name, make in contenders.items():
+            server = stack.enter_context(make(folder))
             if isinstance(server, servers.OTree):
-                link = server.new_link(options.participants + AT_ONCE + 2)
+                sites[name] = server, server.new_link((options.batches + 1) * AT_ONCE + 2)
             else:
-                link = server.site + channel.get_absolute_url()
-            if "speed" in parts:
-                speeds[name] = measure_speed(server, link, postgres, options.participants)
-            if "weight" in parts:
-                weights[name] = measure_weight(link)
+                sites[name] = server, server.site + channel.get_absolute_url()
+        if "speed" in parts:
+            # Taking turns spreads any other load evenly. The first batch only warms up.
+            batches = [
+                [measure_speed(*site, postgres) for site in sites.values()]
+                for _ in range(options.batches + 1)
+            ]
+            speeds = dict(zip(sites, np.median(batches[1:], axis=0).tolist(), strict=True))
+        if "weight" in parts:
+            weights = {name: measure_weight(link) for name, (_, link) in sites.items()}
     if speeds:
         peer = speeds.get("oTree")
         print_table(
@@ -185,7 +194,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--otree", type=Path, help="a virtual environment with oTree 6")
     parser.add_argument("--only", choices=["speed", "weight", "crash"])
-    parser.add_argument("--participants", type=int, default=200, help="in the timed part")
+    parser.add_argument("--batches", type=int, default=3, help="timed; their median is shown")
     options = parser.parse_args()
     parts = {options.only} if options.only else {"speed", "weight", "crash"}
     with Postgres(durable=True) as postgres, tempfile.TemporaryDirectory() as scratch:

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import F, Q
 from django.db.models.fields.json import KeyTextTransform
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from survey.models import Channel, Participant, Study, StudyTuple
@@ -22,22 +23,25 @@ def hold_study(study_id: UUID) -> Study:
 
 
 def is_full(study: Study, channel: Channel) -> bool:
-    if study.cap is None and channel.cap is None:
-        return False
-    held = study.participants.filter(holds_place=True).exclude(_idle())
-    return (study.cap is not None and held.count() >= study.cap) or (
-        channel.cap is not None and held.filter(channel=channel).count() >= channel.cap
-    )
+    return _reached(study, study.cap) or _reached(study, channel.cap, Q(channel=channel))
 
 
 def over_quota(study: Study, answers: Mapping[str, str]) -> bool:
-    held = study.participants.filter(holds_place=True).exclude(_idle())
-    for question, answer in answers.items():
-        limit = study.quotas.get(question, {}).get(answer)
-        alike = held.alias(answer=KeyTextTransform(question, "demographics")).filter(answer=answer)
-        if limit is not None and alike.count() >= limit:
-            return True
-    return False
+    return any(
+        _reached(
+            study,
+            study.quotas.get(question, {}).get(answer),
+            Q(Exact(KeyTextTransform(question, "demographics"), answer)),
+        )
+        for question, answer in answers.items()
+    )
+
+
+def _reached(study: Study, limit: int | None, *who: Q) -> bool:
+    # There cannot be more places held than consents given, which usually saves the count.
+    if limit is None or study.arrangements_dealt < limit:
+        return False
+    return study.participants.filter(*who, holds_place=True).exclude(_idle()).count() >= limit
 
 
 def count_dealt(study: Study, plans: Iterable[Plan], change: int) -> None:

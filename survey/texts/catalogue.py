@@ -8,6 +8,7 @@ Besides the fixed keys of generic.toml, a study's own parts each have keys:
     ask.<question>                         option.<question>.<answer>
 """
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from survey.models import Study
 
 FULL_SCALE = ("completely", "moderately", "slightly")
 SHADES = {2: ("",), 4: ("completely", "slightly"), 6: FULL_SCALE}
+# Between the words of MaritalStatus, but not inside eGFR or HbA1c.
+RUN_TOGETHER = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 # These seed a study's own keys, which are edited in their place.
 PATTERNS = ("consent_open", "consent_prolific", "consent_clinic", "question_attribute")
 
@@ -96,7 +99,7 @@ def _own_fields(study: Study) -> Iterator[TextField]:
             yield TextField(f"group.{name}.{group}", "Questions and scale", readable(group))
     yield TextField("question_attribute", "Questions and scale", generic["question_attribute"])
     for column in (*study.case_columns, *study.person_columns):
-        yield TextField(f"label.{column}", "Columns", readable(column))
+        yield TextField(f"label.{column}", "Columns", readable(RUN_TOGETHER.sub(" ", column)))
         yield TextField(f"help.{column}", "Columns", "", optional=True)
     for question in study.demographics:
         names = {f"ask.{question['name']}": question["name"]}

@@ -18,6 +18,7 @@ from cohorts.reading import (
     stray_text,
     to_numbers,
 )
+from cohorts.reading.columns import find_column
 from cohorts.schema import Schema, load_schema
 from cohorts.values import (
     as_text,
@@ -89,6 +90,7 @@ class Dataset:
         unused = {schema.label, schema.case, schema.score, *schema.ignore}
         features = [column for column in frame.columns if column not in unused]
         notes += _check_ignored(frame, schema, features)
+        _check_typed(frame, schema)
         _check_measurements(frame, schema, features)
         for name, attribute in schema.attributes.items():
             notes += check_listed_values(frame[attribute.column], name, attribute)
@@ -183,6 +185,15 @@ def _check_ignored(frame: pd.DataFrame, schema: Schema, features: list[str]) -> 
                 f'"{meant}"? Correct it, or take it out of ignore.'
             )
     return [f"The schema ignores {quoted(absent)}, which the table lacks."] if absent else []
+
+
+def _check_typed(frame: pd.DataFrame, schema: Schema) -> None:
+    for name in schema.types:
+        if not find_column(name, frame.columns) and (meant := closest(name, frame.columns)):
+            raise InputError(
+                f'The schema gives "{name}" a type, but there is no such column. Did you mean '
+                f'"{meant}"?'
+            )
 
 
 def _check_measurements(frame: pd.DataFrame, schema: Schema, features: list[str]) -> None:

@@ -7,6 +7,7 @@ U as its bound; we get the same weights. Post-processors fit on the validation r
 is read off the mean frontier at the peer's U, and accuracy given up is against plain LightGBM.
 """
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ from fairlearn.reductions import DemographicParity, EqualizedOdds, Exponentiated
 from lightgbm import LGBMClassifier
 from oxonfair import DataDict, FairPredictor, group_metrics
 from oxonfair.utils.group_metric_classes import BaseGroupMetric
+from pandas.errors import PerformanceWarning
 
 from benchmarks.training import tables
 from cohorts import notions
@@ -92,7 +94,7 @@ def compare(name: str, data: Path, seeds: list[int], cache: Path | None) -> list
             result = audit(test.y, decisions[split.test], test.groupings, weights)
             theirs[peer].append([result.unfairness, result.accuracy, result.yes_share])
             rate = float(np.clip(decisions[split.seen].mean(), 0.001, 0.999))
-            points = trained.report(weights, selection_rate=rate, budget=0)["frontier"]
+            points = trained.result(weights, selection_rate=rate, budget=0).report["frontier"]
             strengths = [point["strength"] for point in points]
             curves = [
                 [point["test"][figure]["after"]["value"] for point in points]
@@ -125,6 +127,7 @@ def main() -> None:
         "--cache", type=Path, help="existing folder that keeps the peers' decisions"
     )
     args = parser.parse_args()
+    warnings.simplefilter("ignore", PerformanceWarning)  # fairlearn's own, hundreds of times
     headings = ["table", "peer", "share of yes", "its U", "its accuracy", "our accuracy at its U"]
     headings += ["accuracy given up, ours / its", "beats our frontier"]
     rows = [row for name in args.tables for row in compare(name, args.data, args.seeds, args.cache)]

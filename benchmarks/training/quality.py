@@ -1,4 +1,7 @@
-"""What training delivers with its defaults, as the mean over five splits' test rows."""
+"""What training delivers with its defaults, as the mean over five splits' test rows.
+
+`chance` is the gap that a perfectly fair predictor would still show on that many test rows.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,15 +13,18 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.training import tables
 from cohorts.dataset import Dataset
 from cohorts.weights import Weights
+from fairmodel.learning.plan import usable_weights
+from fairmodel.learning.resampling import Resamples
 from fairmodel.learning.results import Comparison, Report
 from fairmodel.learning.splits import Split
+from fairmodel.learning.training import TrainingResult
 
 STEERED_TABLES = ("adult", "compas")
 STEERED_NOTIONS = ("SP", "EO", "PE", "C", "AE")
 PAPER_ATTRIBUTES = {"adult": "gender", "compas": "race"}
 PAPER_MEASURES = {"demographic parity": {"SP": 1}, "equalized odds": {"EO": 1, "PE": 1}}
-HEADINGS = ["table", "weights", "baseline", "FERI", "social", "fall", "true positives kept"]
-HEADINGS += ["accuracy", "share of yes", "splits changed"]
+HEADINGS = ["table", "weights", "baseline", "FERI", "social", "fall", "chance"]
+HEADINGS += ["true positives kept", "accuracy", "share of yes", "splits changed"]
 
 
 def scenarios(
@@ -43,6 +49,15 @@ def chosen_test(report: Report) -> Comparison:
     return report["frontier"][report["chosen"]]["test"]
 
 
+def chance(trained: tables.Trained, result: TrainingResult, weights: Weights) -> float:
+    test = trained.dataset.take(result.held_out)
+    decisions = result.predictor.predict(test.frame)["decision"].to_numpy(bool)
+    groups = {name: grouping.groups for name, grouping in test.groupings.items()}
+    social = usable_weights(groups, trained.settings, weights)
+    resamples = Resamples(test.y, decisions[None], test.groupings, test.cases, seed=0)
+    return resamples.chance_unfairness(0, social).mean()
+
+
 def summary(reports: list[Report], factor: int) -> list[str]:
     def mean(figure: str, moment: str, pick: Callable = chosen_test) -> float:
         return np.mean([pick(report)[figure][moment]["value"] for report in reports])
@@ -52,6 +67,7 @@ def summary(reports: list[Report], factor: int) -> list[str]:
     return [
         *(f"{value * factor:.4f}" for value in (before, feri, after)),
         f"{1 - after / before:.1%}",
+        f"{np.mean([report['chance'] for report in reports]) * factor:.4f}",
         f"{mean('true_positives', 'after') / mean('true_positives', 'before'):.1%}",
         *(f"{mean(f, 'before'):.3f} → {mean(f, 'after'):.3f}" for f in ("accuracy", "yes_share")),
         f"{sum(report['outcome'] == 'chosen' for report in reports)} of {len(reports)}",
@@ -84,7 +100,8 @@ def main() -> None:
         for seed in args.seeds:
             trained = tables.Trained(dataset, seed, blind=args.blind)
             for key, (weights, budget, _) in cases.items():
-                reports[key].append(trained.report(weights, budget=budget))
+                result = trained.result(weights, budget=budget)
+                reports[key].append(result.report | {"chance": chance(trained, result, weights)})
             ours = chosen_test(reports[key][-1])["ranking_before"]["auroc"]
             aurocs.append([ours, *tree_aurocs(dataset, trained.plan.split, seed)])
         for (section, label), runs in reports.items():

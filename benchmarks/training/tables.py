@@ -11,9 +11,8 @@ import pandas as pd
 from cohorts.dataset import Dataset, load_dataset
 from cohorts.weights import Weights, load_weights
 from fairmodel.learning.plan import check_training
-from fairmodel.learning.results import Report
 from fairmodel.learning.settings import TrainingSettings
-from fairmodel.learning.training import conclude, train_networks
+from fairmodel.learning.training import TrainingResult, conclude, train_networks
 
 TABLES = ("adult", "compas", "nhanes_diabetes", "support2", "divat3_kidney", "diabetes130")
 
@@ -44,7 +43,7 @@ def weights_on(attributes: Iterable[str], **shares: float) -> Weights:
 
 
 class Trained:
-    """One split's two networks. They do not depend on the weights, so `report` gives what
+    """One split's two networks. They do not depend on the weights, so `result` gives what
     `train` would for any weights, budget and selection rate, without training again."""
 
     def __init__(self, dataset: Dataset, seed: int, **choices) -> None:
@@ -52,10 +51,10 @@ class Trained:
         self.plan = check_training(dataset, self.settings)
         self.baseline, self.plain = train_networks(dataset, self.settings, self.plan)
 
-    def report(self, weights: Weights, **choices) -> Report:
+    def result(self, weights: Weights, **choices) -> TrainingResult:
         settings = replace(self.settings, method="social", **choices)
         plan = check_training(self.dataset, settings, weights)
-        return conclude(self.baseline, self.plain, settings, plan).report
+        return conclude(self.baseline, self.plain, settings, plan)
 
 
 def tree_inputs(dataset: Dataset) -> pd.DataFrame:

@@ -93,15 +93,14 @@ class GroupsForm(forms.Form):
         if self.label["empty"]:
             options, keys[""] = [*options, (_EMPTY, _counted("empty", self.label["empty"]))], _EMPTY
         if len(options) > 2:
+            left_out = {canonical_value(value) for value in before.leave_out} if before else {""}
             self.fields["leave_out"] = forms.MultipleChoiceField(
                 label="Values whose rows to leave out",
                 help_text="Two values must remain: one for yes and one for no.",
                 choices=options,
                 required=False,
                 widget=forms.CheckboxSelectMultiple,
-                initial=[
-                    keys.get(canonical_value(v)) for v in (before.leave_out if before else [""])
-                ],
+                initial=[at for key, at in keys.items() if key in left_out],
             )
         if self.choices["score"]:
             self.fields["threshold"] = forms.FloatField(

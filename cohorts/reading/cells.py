@@ -15,6 +15,7 @@ from cohorts.reading.numbers import (
     ERROR_CELL,
     MANY_NUMBERS,
     MISSING,
+    MISSING_WORDS,
     NumberStyle,
     missing_markers,
     plain_numbers,
@@ -24,6 +25,8 @@ from cohorts.values import canonical, canonical_value, quoted
 
 # Terminal colour codes, control characters and zero-width marks.
 _NOISE = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x{200b}\x{feff}]"
+_TIDY = re.compile(r"(?![ #])[ -~]*[!-~]")
+_NUMERALS = re.compile(r"[\W\de]+")
 _CODE = re.compile(r"[A-Za-z]{1,3}[\d.]+|0\d[\d.]*|\d{16,}|\d+[A-Z]\w*")
 _MAX_STRAY_SHARE = 0.2
 _MAX_STRAY_VALUES = 5
@@ -32,7 +35,7 @@ _MAX_STRAY_VALUES = 5
 class Typed(NamedTuple):
     """A typed column, and how it spelt its missing cells ("" for an empty one)."""
 
-    values: pa.ChunkedArray | pa.Array
+    values: pa.ChunkedArray
     missing: frozenset[str] = frozenset()
 
 
@@ -45,25 +48,30 @@ def type_cells(cells: pa.ChunkedArray, style: NumberStyle, kind: str | None = No
         cells = pc.cast(cells, pa.string())
     if kind != "category" and (numbers := plain_numbers(cells, style)) is not None:
         return Typed(numbers, blanks)
-    encoded = pc.dictionary_encode(cells).combine_chunks()
-    values, codes = _tidy(encoded.dictionary), encoded.indices
+    distinct = pc.unique(cells).drop_null()
+    values = _tidy(distinct)
     if kind == "number" or (kind is None and _may_be_numbers(values)):
         numbers = spelt_numbers(values, style, forced=kind == "number")
         markers = missing_markers(values, len(numbers) - numbers.null_count)
         stray = pc.and_not(pc.and_not(pc.is_null(numbers), markers), pc.is_null(values))
         if kind == "number" and pc.any(stray).as_py():
-            raise _StrayText(pc.index(stray.take(codes), True).as_py())
+            raise _StrayText(pc.index(pc.is_in(cells, distinct.filter(stray)), True).as_py())
         some_numbers = numbers.null_count < len(numbers) or values.null_count == len(values)
         if kind == "number" or (some_numbers and not pc.any(stray).as_py()):
-            return Typed(numbers.take(codes), blanks.union(values.filter(markers).to_pylist()))
-    return Typed(cells if values.equals(encoded.dictionary) else values.take(codes), blanks)
+            spellings = blanks.union(values.filter(markers).to_pylist())
+            return Typed(numbers.take(pc.index_in(cells, distinct)), spellings)
+    if not values.equals(distinct):
+        cells = values.take(pc.index_in(cells, distinct))
+    return Typed(cells, blanks)
 
 
-def to_series(values: pa.ChunkedArray | pa.Array) -> pd.Series:
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-        return pd.Series(pd.array(values.cast(pa.large_string()), dtype="str"), copy=False)
-    numbers = values.to_numpy(zero_copy_only=False)
-    return pd.Series(numbers, copy=not numbers.flags.writeable)
+def to_pandas(columns: Mapping[str, pa.ChunkedArray]) -> pd.DataFrame:
+    text = dict.fromkeys([pa.string(), pa.large_string()], pd.StringDtype(na_value=np.nan))
+    return pa.table(columns).to_pandas(use_threads=False, types_mapper=text.get)
+
+
+def to_series(values: pa.ChunkedArray) -> pd.Series:
+    return to_pandas({"values": values})["values"]
 
 
 def kind_of(column: pd.Series) -> str:
@@ -152,7 +160,9 @@ def _cell(column: pd.Series, position: int) -> str:
 
 def _tidy(values: pa.Array) -> pa.Array:
     """Trim each value, and make null those that are empty or a spreadsheet's error."""
-    if pc.any(pc.match_substring_regex(values, "[^ -~]")).as_py():
+    if len(values) < 200 and all(map(_TIDY.fullmatch, values.to_pylist())):
+        return values  # far quicker than the calls below, for the usual few categories
+    if not pc.all(pc.ascii_is_printable(values)).as_py():
         values = pc.utf8_normalize(pc.replace_substring_regex(values, _NOISE, ""), "NFC")
     values = pc.utf8_trim_whitespace(values)
     return pc.if_else(pc.match_substring_regex(values, f"^$|{ERROR_CELL}"), None, values)
@@ -160,8 +170,8 @@ def _tidy(values: pa.Array) -> pa.Array:
 
 def _may_be_numbers(values: pa.Array) -> bool:
     """A cheap look at the first few values, which rules out most columns of words."""
-    head = [value for value in values[:20].to_pylist() if value]
-    return not head or any(re.search(r"\d", value) for value in head)
+    head = [value.lower() for value in values[:20].to_pylist() if value]
+    return all(_NUMERALS.fullmatch(value) or value in MISSING + MISSING_WORDS for value in head)
 
 
 def _without(column: pd.Series, markers: set[str], kind: str | None) -> pd.Series:

@@ -176,8 +176,8 @@ def _blocks(file: IO[bytes], source: str) -> Iterator[bytes]:
 
 
 def _first_lines(block: bytes) -> list[str]:
-    text = block[:SAMPLE_BYTES].decode(errors="ignore")
-    lines = list(islice(io.StringIO(text, newline=""), 2 * SAMPLE_ROWS))
+    text = io.TextIOWrapper(io.BytesIO(block[:SAMPLE_BYTES]), "utf-8", "ignore", newline="")
+    lines = list(islice(text, 2 * SAMPLE_ROWS))
     cut_short = len(block) > SAMPLE_BYTES and 1 < len(lines) < 2 * SAMPLE_ROWS
     return lines[:-1] if cut_short else lines
 
@@ -185,7 +185,7 @@ def _first_lines(block: bytes) -> list[str]:
 def _sample(lines: list[str], separator: str) -> tuple[str, list[list[str]], list[int]]:
     """The first rows under this separator, and the line on which each ends."""
     rows, ends = [], []
-    if separator == "," or any(separator in line for line in lines):
+    if separator == "," or separator in "".join(lines):
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             for row in islice(reader, SAMPLE_ROWS):

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +14,7 @@ from cohorts.reading.numbers import MISSING, MISSING_WORDS, looks_like_number
 SAMPLE_ROWS = 100
 Rows = Sequence[Sequence[str]]
 
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|mean|average):?", re.I)
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale):?", re.I)
 _MAX_EXTRA_ROWS = 10
 
 
@@ -32,7 +31,7 @@ def find_header(rows: Rows, source: str) -> int:
     candidates = [at for at in range(filled.index(fullest) + 1) if filled[at] > fullest / 2]
     names = {at: _names_in(rows, at) for at in candidates[: SAMPLE_ROWS // 2]}
     header = max(names, key=lambda at: len(names[at]))
-    if len(names[header]) < filled[header] / 2 and 0 not in names[header]:
+    if 0 not in names[header] and len(names[header]) < 0.75 * filled[header]:
         raise InputError(
             f"{source} has no row of column names: line {header + 1} looks like data. Add one "
             "above it. An OPTN .DAT file needs its .htm file beside it."
@@ -41,7 +40,7 @@ def find_header(rows: Rows, source: str) -> int:
 
 
 def clean_name(name: object) -> str:
-    printable = "".join(c for c in " ".join(str(name).split()) if c.isprintable())
+    printable = "".join(filter(str.isprintable, " ".join(str(name).split())))
     return unicodedata.normalize("NFC", printable)
 
 
@@ -50,9 +49,7 @@ def counts_rows(rows: Rows) -> bool:
     cells = [row[0] for row in rows if any(row)]
     if not all(cell.isascii() and cell.isdecimal() and len(cell) < 12 for cell in cells):
         return False
-    return all(int(before) < int(after) for before, after in pairwise(cells)) or (
-        len(set(cells)) == len(cells)
-    )
+    return len(set(cells)) == len(cells)
 
 
 def drop_empty_rows(piece: pa.Table) -> pa.Table:
@@ -80,7 +77,7 @@ def count_footers(piece: pa.Table) -> int:
     """How many of the last rows are totals or notes, not data."""
     if piece.num_columns < 2:
         return 0
-    tail = [column[-_MAX_EXTRA_ROWS - 1 :].to_pylist() for column in piece.columns]
+    tail = piece.slice(max(piece.num_rows - _MAX_EXTRA_ROWS - 1, 0)).to_pydict().values()
     rows = [[(cell or "").strip() for cell in row] for row in zip(*tail, strict=True)]
     count = 0
     for row in reversed(rows[1:]):
@@ -112,11 +109,16 @@ def _is_subheading(row: Sequence[str], below: Rows) -> bool:
     """It has no number, has words where the other rows have numbers, and shares no value."""
     if any(looks_like_number(cell) for cell in row):
         return False
-    words_among_numbers = False
+    units = words = 0
     for place, cell in enumerate(row):
         column = [other[place] for other in below if place < len(other) and other[place]]
-        if cell and cell in column and cell.lower() not in MISSING:
+        if not cell or not column:
+            continue
+        if sum(map(looks_like_number, column)) > len(column) / 2:
+            units += cell == "-" or cell.lower() not in MISSING + MISSING_WORDS
+        elif cell in column:
             return False
-        if cell and column and sum(map(looks_like_number, column)) > len(column) / 2:
-            words_among_numbers |= cell == "-" or cell.lower() not in MISSING + MISSING_WORDS
-    return words_among_numbers
+        else:
+            words += 1
+    # One odd cell in an otherwise plausible row is a fault in the data, to be named later.
+    return units > min(words, 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -20,7 +21,7 @@ _SIGN, _EXPONENT = r"^[+-]?", r"([eE][+-]?[0-9]{1,3})?$"
 _PLAIN = re.compile(rf"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+){_EXPONENT}")
 _EITHER_WAY = r"^[+-]?([0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
 _CURRENCY = r"^([+-]?)[$€£¥] ?| ?[$€£¥]$"
-_LARGEST_EXACT = 2**53
+_LARGEST_EXACT = 10**15
 _OTHER = {".": ",", ",": "."}
 
 
@@ -33,6 +34,10 @@ def _spelling(mark: str) -> str:
 
 _SPELLINGS = {mark: _spelling(mark) for mark in ".,"}
 _COMPILED = {mark: re.compile(pattern) for mark, pattern in _SPELLINGS.items()}
+_SHOWS_MARK = {
+    mark: re.compile(rf"^(?=.*[.,])(?!{_EITHER_WAY}){pattern}", re.M)
+    for mark, pattern in _SPELLINGS.items()
+}
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,10 @@ class NumberStyle:
 
     @classmethod
     def from_sample(cls, cells: Iterable[str], separator: str) -> "NumberStyle":
-        shown = set()
-        for cell in {cell.strip(" %$€£") for cell in cells if "." in cell or "," in cell}:
-            marks = [mark for mark, pattern in _COMPILED.items() if pattern.match(cell)]
-            shown.update(marks if len(marks) == 1 else ())
+        text = "\n".join(cells).replace("%", "")
+        # Between commas, a file with no comma in a cell has nothing to settle.
+        marks = "" if separator == "," and "," not in text else ".,"
+        shown = {mark for mark in marks if mark in text and _SHOWS_MARK[mark].search(text)}
         if len(shown) == 1:
             return cls(shown.pop())
         return cls("." if separator == "," else None, trust_points=separator != ";")
@@ -64,28 +69,24 @@ def looks_like_number(cell: str) -> bool:
 def plain_numbers(cells: pa.ChunkedArray, style: NumberStyle) -> pa.ChunkedArray | None:
     """The fast path: a column of numbers as programs write them. None leaves the question open."""
     head = [cell for cell in cells[:20].to_pylist() if cell]
-    numerals = [cell for cell in head if cell.lower() not in MISSING]
-    if style.decimal == "," and any("," in cell for cell in numerals):
+    if style.decimal == "," and any("," in cell for cell in head):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         return plain_numbers(pc.replace_substring(cells, ",", "."), NumberStyle("."))
-    if len(numerals) < len(head) or not all(_PLAIN.match(cell) for cell in numerals):
+    if not all(map(_PLAIN.match, head)):
         return None
-    if all(cell.removeprefix("-").isdecimal() for cell in numerals):
-        try:
-            whole = pc.cast(cells, pa.int64())
-        except pa.ArrowInvalid:
-            pass
-        else:
-            return None if _has_codes(cells, whole) else whole
+    if all(cell.removeprefix("-").isdecimal() for cell in head):
+        kinds = [pa.int64(), pa.float64()]
+    else:
+        kinds = [pa.float64()]
     points_are_decimal = style.decimal == "." or (style.decimal is None and style.trust_points)
-    if not points_are_decimal and not any(re.search(r"\.(\d\d?|\d{4,})$", c) for c in numerals):
-        return None
-    try:
-        numbers = pc.cast(cells, pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    return numbers if pc.all(pc.less(pc.abs(numbers), _LARGEST_EXACT)).as_py() else None
+    if not points_are_decimal and not any(re.search(r"\.(\d\d?|\d{4,})$", c) for c in head):
+        kinds.pop()
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            numbers = cells.cast(kind)
+            return numbers if _loses_nothing(cells, numbers) else None
+    return None
 
 
 def spelt_numbers(values: pa.Array, style: NumberStyle, *, forced: bool = False) -> pa.Array:
@@ -98,7 +99,7 @@ def spelt_numbers(values: pa.Array, style: NumberStyle, *, forced: bool = False)
     values = pc.replace_substring_regex(values, _CURRENCY, r"\1")
     if forced:
         values = pc.replace_substring_regex(values, r"^([+-]?)0+([0-9])", r"\1\2")
-    percent = pc.ends_with(values, "%")
+    percent = pc.match_substring_regex(values, "^[^eE]*%$")
     if in_percent := pc.any(percent).as_py():
         # A bare 45 among percentages could be 45% or 4500%.
         values = pc.if_else(percent, pc.utf8_rtrim(values, "% "), None)
@@ -107,7 +108,7 @@ def spelt_numbers(values: pa.Array, style: NumberStyle, *, forced: bool = False)
     digits = pc.replace_substring_regex(pc.if_else(fits[mark], values, None), _drop(mark), "")
     digits = pc.replace_substring(digits, ",", ".")
     if in_percent:
-        return pc.round(pc.divide(pc.cast(digits, pa.float64()), 100), 12)
+        return pc.cast(pc.replace_substring_regex(digits, "^(.+)$", r"\1e-2"), pa.float64())
     if pc.all(pc.match_substring_regex(digits, r"^-?[0-9]{1,15}$")).as_py():
         return pc.cast(digits, pa.int64())
     numbers = pc.cast(digits, pa.float64())
@@ -127,10 +128,14 @@ def _drop(mark: str) -> str:
     return rf"^\+|[{_OTHER[mark]} '’]"
 
 
-def _has_codes(cells: pa.ChunkedArray, whole: pa.ChunkedArray) -> bool:
-    """Whether reading as integers would lose a leading zero, or digits that a float drops."""
-    zeros = pc.sum(pc.starts_with(cells, "0")).as_py() != pc.sum(pc.equal(whole, 0)).as_py()
-    return zeros or any(abs(end or 0) >= 10**15 for end in pc.min_max(whole).as_py().values())
+def _loses_nothing(cells: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+    """Whether the numbers are finite, short enough to be exact, and had no leading zeros."""
+    if numbers.null_count == len(numbers):
+        return True
+    low, high = pc.min_max(numbers).as_py().values()
+    if not -_LARGEST_EXACT < low <= high < _LARGEST_EXACT:
+        return False
+    return high < 1 or (pc.max(numbers.filter(pc.starts_with(cells, "0"))).as_py() or 0) < 1
 
 
 def _decimal_mark(values: pa.Array, fits: dict[str, pa.Array], style: NumberStyle) -> str:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from cohorts.errors import InputError
 from cohorts.progress import Progress, silent
 from cohorts.reading import formats
-from cohorts.reading.cells import Typed, apply_types, to_series, type_cells
+from cohorts.reading.cells import Typed, apply_types, to_pandas, type_cells
 from cohorts.reading.columns import MAX_FILE_BYTES, check_size, find_column, too_large
 from cohorts.reading.delimited import read_delimited, read_headerless
 from cohorts.reading.encoding import read_document
@@ -83,8 +83,7 @@ class TableFile:
                 columns[name] = column
         check_size(rows, len(columns), self.source)
         markers = self._exported_markers(columns.values())
-        series = {name: to_series(_blank(typed.values, markers)) for name, typed in columns.items()}
-        return pd.DataFrame(series, copy=False)
+        return to_pandas({name: _blank(typed.values, markers) for name, typed in columns.items()})
 
     def _exported_markers(self, columns: Iterable[Typed]) -> set[str]:
         """A file with no empty cell, whose numbers have NA for missing, means it in words too."""

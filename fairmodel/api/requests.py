@@ -1,6 +1,5 @@
 """What the API accepts. The rules themselves are the domain's, as for the pages."""
 
-import math
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -11,6 +10,9 @@ from fairmodel.domain.predicting import MAX_ROWS_AT_ONCE
 from fairmodel.learning.settings import MAX_EPOCHS, MAX_SEED, PRESET_NAMES, SPLIT_KINDS
 from fairmodel.models import Predictor
 from preferences.models import ESTIMATORS, Fit
+
+# Refuses NUL and lone surrogates, which neither a database nor a JSON answer can hold.
+storable = serializers.CharField(allow_blank=True, trim_whitespace=False).run_validation
 
 
 class Strict(serializers.Serializer[Any]):
@@ -78,7 +80,7 @@ class RetrainingRequest(WeightedRequest):
 
     def validate_weights(self, weights: dict[str, Any]) -> dict[str, Any]:
         for name in (*weights, *(code for notions in weights.values() for code in notions)):
-            serializers.CharField().run_validation(name)  # text that a database can store
+            storable(name)
         return weights
 
 
@@ -99,10 +101,8 @@ class PickRequest(Strict):
 class CellField(serializers.Field[Any, Any, Any, Any]):
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, str):
-            return serializers.CharField(allow_blank=True, trim_whitespace=False).run_validation(
-                data
-            )
-        if isinstance(data, int | float) and abs(data) < 1e300 and math.isfinite(data):
+            return storable(data)
+        if isinstance(data, int | float) and abs(data) < 1e300:
             return data
         raise serializers.ValidationError("A cell is text, a finite number, true, false or null.")
 
@@ -120,7 +120,7 @@ class RowsRequest(Strict):
 
     def validate_rows(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for name in set().union(*rows):
-            serializers.CharField(allow_blank=True).run_validation(name)
+            storable(name)
         return rows
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from cohorts.dates import day_text
 from cohorts.notions import NAMES, NOTIONS
-from fairmodel.learning.dates import day_text
 from fairmodel.learning.dictionary import ColumnEntry
 from fairmodel.learning.predictor import Predictor
 from fairmodel.learning.results import AttributeComparison, Change, Comparison, Estimate, Report

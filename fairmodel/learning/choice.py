@@ -13,13 +13,15 @@ from fairmodel.learning.resampling import Resamples
 CLEAR_GAIN_Z = 1.96
 MAX_YES_DRIFT = 0.05  # from the plain model's share of yes, which tied scores could force
 NEGLIGIBLE_GAIN = 0.01  # of the plain model's U
+# How far the expected share of true positives is trusted: its SD is this, plus a part of the loss.
+MODEL_ERROR, MODEL_ERROR_PER_LOSS = 0.002, 1 / 3
 FRONTIER_POINTS = 10
 BASELINE, PLAIN = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Arrays over the candidates. `frontier` lists those worth showing, `chosen` among them."""
+    """Arrays over the candidates, with U on validation rows. `frontier` is those to show."""
 
     unfairness: np.ndarray
     found: np.ndarray
@@ -37,63 +39,80 @@ def choose(
     budget: float,
     seed: int,
 ) -> Choice:
-    """Take the lowest validation U within the budget, if its gain is more than noise.
+    """Take the lowest U within the budget, if its gain is more than noise.
 
-    `decisions` is (candidates, rows): the baseline, the plain model, then rising strengths. No
-    test row is read.
+    `decisions` is (candidates, rows): the baseline, the plain model, then rising strengths. They
+    are ranked on training and validation rows together, since a small group's few validation
+    rows would rank them at random; validation then judges the winner. No test row is read.
     """
-    split, weights = plan.split, plan.weights
-    y, held = dataset.y[split.validation], decisions[:, split.validation]
-    groupings = {name: dataset.groupings[name].take(split.validation) for name in weights.vectors}
-    gaps = {
-        name: notions.gaps(notions.rates(notions.confusion_cells(y, held, g.codes, len(g.groups))))
-        for name, g in groupings.items()
-    }
-    unfairness = np.full(len(held), social_unfairness(gaps, weights.vectors, weights.importance))
+    split = plan.split
+    unfairness = _unfairness(dataset, plan, decisions, split.validation)
     seen = decisions[:, split.seen]
-    found = share_found(y, held, chances[split.validation], seen, chances[split.seen])
-    within_budget, clear_gain = found >= budget, np.zeros(len(held), dtype=bool)
-    if len(held) == PLAIN + 1:
+    found = share_found(dataset.y[split.seen], seen, chances[split.seen])
+    within_budget, clear_gain = found >= budget, np.zeros(len(decisions), dtype=bool)
+    if len(decisions) == PLAIN + 1:
         return Choice(unfairness, found, within_budget, clear_gain, [PLAIN], PLAIN)
-    yes = seen.mean(axis=1)
+    yes, pooled = seen.mean(axis=1), _unfairness(dataset, plan, decisions, split.seen)
     steady = np.flatnonzero(np.abs(yes - yes[PLAIN]) <= MAX_YES_DRIFT * yes[PLAIN])
     candidates = steady[steady >= PLAIN]
-    best = _weakest_fairest(unfairness, np.union1d(candidates[within_budget[candidates]], [PLAIN]))
-    frontier = _thin(unfairness, candidates, best)
-    units = None if split.units is None else split.units[split.validation]
-    resamples = Resamples(y, held[frontier], groupings, units, seed)
-    draws = np.array([resamples.unfairness(index, weights) for index in range(len(frontier))])
+    best = _weakest_fairest(pooled, np.union1d(candidates[within_budget[candidates]], [PLAIN]))
+    frontier = _thin(pooled, candidates, best)
+    held = _resample(dataset, plan, decisions[frontier], split.validation, seed)
+    draws = np.array([held.unfairness(index, plan.weights) for index in range(len(frontier))])
     gains = draws[0] - draws
-    clear_gain[frontier] = gains[:, 0] > CLEAR_GAIN_Z * gains[:, 1:].std(axis=1) + 1e-12
+    shown = gains[:, 0] > CLEAR_GAIN_Z * gains[:, 1:].std(axis=1) + 1e-12
+    # A small table's validation rows can miss even a large gain. One that is more than fitting
+    # noise could give, on four times the rows, needs them only to agree.
+    everything = _resample(dataset, plan, decisions[[PLAIN]], split.seen, seed)
+    beyond_noise = pooled[PLAIN] - pooled[frontier] > np.quantile(
+        everything.chance_unfairness(0, plan.weights), 0.975
+    )
+    clear_gain[frontier] = shown | (beyond_noise & (gains[:, 0] > 0))
     chosen = best if clear_gain[best] else PLAIN
     return Choice(unfairness, found, within_budget, clear_gain, frontier, chosen)
 
 
-def share_found(
-    y: np.ndarray,
-    held: np.ndarray,
-    held_chances: np.ndarray,
-    seen: np.ndarray,
-    seen_chances: np.ndarray,
-) -> np.ndarray:
+def share_found(y: np.ndarray, decisions: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Each candidate's true positives per yes, as a share of the baseline's.
 
-    Counted on validation rows this is unbiased but noisy; expected from the scores it is steady
-    but only as right as they are. The two are averaged by their precision.
+    Counted from the labels this is noisy; expected from the scores it is steady, but only as
+    right as they are. The two are averaged by their precision, so few labels count for little.
     """
 
-    def relative(decisions: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    def relative(worth: np.ndarray) -> np.ndarray:
         per_yes = np.array([worth[row].mean() if row.any() else 0.0 for row in decisions])
         return per_yes / per_yes[BASELINE] if per_yes[BASELINE] else np.ones(len(decisions))
 
-    counted, expected = relative(held, y), relative(seen, seen_chances)
-    if not y[held[BASELINE]].any():
+    counted, expected, reference = relative(y), relative(chances), decisions[BASELINE]
+    if not y[reference].any():
         return expected
-    variances = held_chances * (1 - held_chances)
-    moved = np.array([variances[row != held[BASELINE]].sum() for row in held])
-    count_variance = moved / held_chances[held[BASELINE]].sum() ** 2
-    model_variance = (0.002 + 0.25 * np.abs(1 - expected)) ** 2
+    variances = chances * (1 - chances)
+    moved = np.array([variances[row != reference].sum() for row in decisions])
+    count_variance = moved / chances[reference].sum() ** 2
+    model_variance = (MODEL_ERROR + MODEL_ERROR_PER_LOSS * np.abs(1 - expected)) ** 2
     return expected + (counted - expected) * model_variance / (model_variance + count_variance)
+
+
+def _unfairness(
+    dataset: Dataset, plan: Plan, decisions: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    y, weights, gaps = dataset.y[rows], plan.weights, {}
+    for name in weights.vectors:
+        grouping = dataset.groupings[name].take(rows)
+        cells = [
+            notions.confusion_cells(y, each[rows], grouping.codes, len(grouping.groups))
+            for each in decisions
+        ]
+        gaps[name] = notions.gaps(notions.rates(np.array(cells)))
+    return np.full(len(decisions), social_unfairness(gaps, weights.vectors, weights.importance))
+
+
+def _resample(
+    dataset: Dataset, plan: Plan, decisions: np.ndarray, rows: np.ndarray, seed: int
+) -> Resamples:
+    groupings = {name: dataset.groupings[name].take(rows) for name in plan.weights.vectors}
+    units = None if plan.split.units is None else plan.split.units[rows]
+    return Resamples(dataset.y[rows], decisions[:, rows], groupings, units, seed)
 
 
 def _weakest_fairest(unfairness: np.ndarray, candidates: np.ndarray) -> int:

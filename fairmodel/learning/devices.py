@@ -58,6 +58,8 @@ def run_together(jobs: Sequence[Iterator[None]], threads: int, report: Callable[
 
     def exhaust(job: Iterator[None]) -> None:
         torch.set_num_threads(1)
+        # Unused weights decay into denormal numbers, which are slow. This holds per thread.
+        torch.set_flush_denormal(True)
         for _ in job:
             if stopped:
                 return

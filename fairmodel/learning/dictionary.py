@@ -5,8 +5,8 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+from cohorts.dates import day_text
 from cohorts.schema import Attribute
-from fairmodel.learning.dates import day_text
 from fairmodel.learning.encoding import Encoder
 
 CHECK_ROWS = 8

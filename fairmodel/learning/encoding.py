@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cohorts.dates import date_formats, to_days
 from cohorts.errors import InputError
 from cohorts.reading import to_numbers
 from cohorts.values import as_text, canonical_value, categorise
-from fairmodel.learning.dates import date_formats, to_days
 from fairmodel.learning.network import Batch
 
 MISSING_SLOT, UNSEEN_SLOT, FIRST_VALUE_SLOT = 0, 1, 2
@@ -21,6 +21,7 @@ MAX_BINS = 10
 MAX_EXACT_VALUES = 64
 EXACT_VALUE_Z = 3.0
 MAX_STANDARD_SCORE = 8.0
+LARGEST_NUMBER = 1e100  # so that differences and squares stay finite
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,7 @@ def _raw_inputs(
 def _read_numbers(column: pd.Series, date_format: str | None) -> np.ndarray:
     if date_format is None:
         numbers = to_numbers(column).to_numpy(dtype=float, na_value=np.nan)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        return numbers.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
     days = to_days(column, date_format)
     for row, value in column[np.isnan(days)].dropna().items():
         if canonical_value(value):

@@ -5,6 +5,8 @@
 
 import torch
 
+EPSILON = 1e-10
+
 
 class Adam:
     """Adam with decoupled weight decay. `rate` and `decay` may differ by element."""
@@ -26,11 +28,8 @@ class Adam:
         first, second = self.memory
         self.mean.lerp_(gradient, 1 - first)
         self.square.lerp_(gradient.square(), 1 - second)
-        # The floor keeps the moments of unused inputs clear of denormal numbers, which are slow.
-        self.mean.add_(1e-30)
-        self.square.clamp_(min=1e-20)
         correction = (1 - second**self.steps) ** 0.5 / (1 - first**self.steps)
-        size = self.square.rsqrt().mul_(self.rate)
+        size = self.square.add(EPSILON**2).rsqrt_().mul_(self.rate)
         self.values.mul_(self.kept).addcmul_(self.mean, size, value=-scale * correction)
 
 

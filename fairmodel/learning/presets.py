@@ -59,7 +59,7 @@ PRESETS: dict[PresetName, Preset] = {
         ),
         binned_numbers=False,
         minibatch=False,
-        learning_rate=0.1,
+        learning_rate=0.4,  # the paper gives none
         weight_decay=0.0,
         dropout=0.0,
         epochs=300,

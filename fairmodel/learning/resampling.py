@@ -60,11 +60,21 @@ class Resamples:
         return totals.reshape(-1, groups, 4)
 
     def unfairness(self, predictor: int, weights: SocialWeights) -> np.ndarray:
-        gaps = {
-            name: notions.gaps(notions.rates(self.cells(predictor, self.groupings[name])))
-            for name in weights.vectors
-        }
-        return social_unfairness(gaps, weights.vectors, weights.importance)
+        return _weigh(self._rates(predictor, weights), weights)
+
+    def chance_unfairness(self, predictor: int, weights: SocialWeights) -> np.ndarray:
+        """(DRAWS,): the U that sampling alone would show, were every group's true rates equal."""
+        rates = self._rates(predictor, weights)
+        return _weigh({name: each[1:] - each[0] for name, each in rates.items()}, weights)
+
+    def _rates(self, predictor: int, weights: SocialWeights) -> dict[str, np.ndarray]:
+        groupings = (self.groupings[name] for name in weights.vectors)
+        return {each.name: notions.rates(self.cells(predictor, each)) for each in groupings}
+
+
+def _weigh(rates: Mapping[str, np.ndarray], weights: SocialWeights) -> np.ndarray:
+    gaps = {name: notions.gaps(each) for name, each in rates.items()}
+    return social_unfairness(gaps, weights.vectors, weights.importance)
 
 
 def estimates(draws: np.ndarray) -> list[Estimate]:

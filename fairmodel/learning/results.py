@@ -91,9 +91,9 @@ class FrontierPoint(TypedDict):
 
     strength: float  # 0 is the model without the penalty
     unfairness: float | None  # U on validation rows
-    found: float  # estimated share of the baseline's true positives, on validation rows
+    found: float  # true positives per yes as a share of the baseline's, from rows not in `test`
     within_budget: bool
-    clear_gain: bool  # validation tells its gain over strength 0 from noise
+    clear_gain: bool  # its gain over strength 0 is more than noise
     threshold: float
     test: Comparison
 

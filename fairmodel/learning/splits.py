@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from cohorts.dataset import Dataset
+from cohorts.dates import date_formats, to_days
 from cohorts.errors import InputError
 from cohorts.reading.columns import require_column
 from cohorts.values import categorise
-from fairmodel.learning.dates import date_formats, to_days
 from fairmodel.learning.results import SplitSummary
 from fairmodel.learning.settings import FOLDS, TrainingSettings
 

@@ -98,7 +98,11 @@ def _summary(report: Report, out: Path) -> list[str]:
         rest = "" if method == "baseline" else f"{after:>10}   {difference}"
         lines.append(f"  {name:<18}{before:>10}{rest}".rstrip())
     if method == "social":
-        lines += ["", "The frontier, on validation rows:", "  point  strength  unfairness   found"]
+        lines += [
+            "",
+            "The frontier, measured without those rows:",
+            "  point  strength  unfairness   found",
+        ]
         for number, point in enumerate(report["frontier"]):
             mark = "chosen" if number == report["chosen"] else ""
             mark = mark or ("" if point["within_budget"] else "outside the budget")

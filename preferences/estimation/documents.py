@@ -10,7 +10,7 @@ Estimator = Literal["mixed", "saff"]
 Status = Literal["ok", "no-signal", "too-few"]
 # How gaps add up in a rater's mind: by size, letting them cancel, or with a weight for each sign.
 Form = Literal["absolute", "net", "one-sided"]
-Remedy = Literal["wrong-predictions", "other-attributes", "undefined-rates", "net", "one-sided"]
+Remedy = Literal["wrong-predictions", "other-attributes", "undefined-rates", "net", "one-sided", "dissenters"]
 
 
 class Estimate(TypedDict):
@@ -183,6 +183,7 @@ class PoolAttribute(TypedDict):
     unmeasured: list[str]
     defined_share: dict[str, float]  # notion -> share of the tuples in which its gap is defined
     enough_tuples: bool
+    notes: list[str]  # the same, in sentences
 
 
 class WidthPoint(TypedDict):

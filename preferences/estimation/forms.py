@@ -22,6 +22,7 @@ class GapDesign:
     owner: np.ndarray  # (columns,) the set that each belongs to
     direction: np.ndarray  # (columns,) +1 or -1 for a column that counts gaps of one sign, else 0
     flips: np.ndarray | None = None  # net form: (columns,) -1 where a mirrored set counts reversed
+    power: int = 1  # net form
 
     @property
     def totals(self) -> np.ndarray:
@@ -31,7 +32,8 @@ class GapDesign:
     def unfairness(self, forms: "GapForms", slopes: np.ndarray) -> np.ndarray:
         """Weigh the gaps of any tuples in this form."""
         if self.flips is not None:
-            return np.abs(forms.signed @ (self.flips * slopes))
+            net = forms.signed @ (self.flips * slopes) / slopes.sum()
+            return slopes.sum() * np.abs(net) ** self.power
         one_way = np.maximum(self.direction * forms.signed[:, self.owner], 0)
         return np.where(self.direction == 0, forms.sizes[:, self.owner], one_way) @ slopes
 
@@ -76,31 +78,44 @@ class GapForms:
             "one-sided", np.column_stack(columns), np.array(owners), np.array(directions)
         )
 
-    def net(self, regression: Regression) -> GapDesign:
-        """Find the w at which abs(w . gaps) fits best, and return the form made linear there.
+    def net(self, regression: Regression, power: int = 1) -> GapDesign:
+        """Find the weights at which abs(weights . gaps) ** power fits best, and return the form
+        made linear about them.
 
-        Once each tuple's sign of w . gaps is known the form is linear, so signs and slopes are
-        solved in turn, from the best few of many directions.
+        Power 2 suits raters who shrug off a small net gap, as those of SAFF's model do. The search
+        is by Gauss-Newton steps, from the best few of many directions.
         """
         directions = _directions(tuple(self.mirrored))
-        batches = np.array_split(directions, 1 + len(self.signed) // 10_000)
-        promise = np.concatenate(
-            [regression.explained_by_each(np.abs(self.signed @ batch.T)) for batch in batches]
-        )
+
+        def explained(weights: np.ndarray) -> np.ndarray:
+            return regression.explained_by_each(np.abs(self.signed @ weights.T) ** power)
+
+        batches = np.array_split(directions, min(1 + len(self.signed) // 10_000, NET_STARTS))
+        promise = np.concatenate([explained(batch) for batch in batches])
         best, most = directions[0], -1.0
-        for slopes in directions[np.argsort(-promise)[:3]]:
+        for start in np.argsort(-promise)[:2]:
+            weights, value = directions[start], promise[start]
             for _ in range(8):
-                signs = np.sign(self.signed @ slopes)
-                slopes, _ = regression.fit(signs[:, None] * self.signed, ~self.mirrored)
-                net = self.signed @ slopes
-                explained = regression.explained_by_each(np.abs(net)[:, None])[0]
-                if explained > most:
-                    best, most = slopes, explained
-                if np.array_equal(np.sign(net), signs):
+                design = self._net_about(weights, power)
+                slopes = regression.fit(design.columns, ~self.mirrored)[0] * design.flips
+                if not slopes.any():
                     break
-        flips = np.where(best < 0, -1, 1)
-        columns = np.sign(self.signed @ best)[:, None] * self.signed * flips
-        return GapDesign("net", columns, np.arange(len(best)), np.zeros(len(best), int), flips)
+                trials = weights + np.outer([1, 0.4], slopes / np.abs(slopes).sum() - weights)
+                values = explained(trials)
+                if values.max() <= value * (1 + 1e-4):
+                    break
+                weights, value = trials[values.argmax()], values.max()
+                weights = weights / np.abs(weights).sum()
+            if value > most:
+                best, most = weights, value
+        return self._net_about(best, power)
+
+    def _net_about(self, weights: np.ndarray, power: int) -> GapDesign:
+        flips, net = np.where(weights < 0, -1, 1), (self.signed @ weights)[:, None]
+        tangent = power * np.sign(net) * self.signed * flips - (power - 1) * np.abs(net)
+        owner = np.arange(len(weights))
+        columns = np.abs(net) ** (power - 1) * tangent
+        return GapDesign("net", columns, owner, np.zeros_like(owner), flips, power)
 
 
 @functools.cache

@@ -11,9 +11,10 @@ A parameter vector holds the first threshold, the logs of the steps to the later
 logit(pi), and then the slopes.
 """
 
+import copy
 import functools
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -38,6 +39,7 @@ class _Block:
     shown: np.ndarray  # (cells,)
     level: np.ndarray  # (cells,)
     sizes: np.ndarray  # (participants,) their numbers of ratings
+    attention: np.ndarray | None = None  # (participants,) chances of being attentive, if held fixed
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class _Posterior:
 
 @dataclass(frozen=True)
 class Residuals:
-    log_likelihood: float
     residual: np.ndarray  # (ratings,) derivative of the log-likelihood by that rating's predictor
     attentive: np.ndarray  # (participants,) chance of not answering at random
     scores: np.ndarray  # (participants, parameters)
@@ -79,6 +80,7 @@ class OrdinalLikelihood:
         # One answer from each person says nothing of leniency, or of who answers at random.
         self.has_leniency: bool = like.has_leniency if like else bool(typical_size >= 1.5)
         self.has_random: bool = like.has_random if like else random_raters and self.has_leniency
+        self.fixed_random_share: float | None = None
         self.cuts = len(self.levels) - 1
         self.first_slope = self.cuts + 2
         order = int(np.clip(5 * round(typical_size), 30, 200)) if self.has_leniency else 1
@@ -88,6 +90,15 @@ class OrdinalLikelihood:
         edges = np.searchsorted(self._offsets, [*range(0, len(self._level), BLOCK), sizes.sum()])
         self._edges = np.unique(edges)
         self.blocks = [self._block(*span) for span in itertools.pairwise(self._edges)]
+
+    def with_attention(self, attention: np.ndarray) -> "OrdinalLikelihood":
+        """Return a likelihood that weighs each person by a fixed chance of being attentive."""
+        fixed = copy.copy(self)
+        parts = np.split(np.maximum(attention, 1e-12), self._edges[1:-1])
+        pairs = zip(self.blocks, parts, strict=True)
+        fixed.blocks = [replace(block, attention=part) for block, part in pairs]
+        fixed.has_random, fixed.fixed_random_share = False, float(1 - attention.mean())
+        return fixed
 
     def start(self, slopes: int) -> np.ndarray:
         counts = np.bincount(self._level, minlength=self.cuts + 1) + 0.5
@@ -103,7 +114,9 @@ class OrdinalLikelihood:
         return float(abs(parameters[self.cuts]))
 
     def random_share(self, parameters: np.ndarray) -> float:
-        return float(expit(parameters[self.cuts + 1])) if self.has_random else 0.0
+        if self.has_random:
+            return float(expit(parameters[self.cuts + 1]))
+        return self.fixed_random_share or 0.0
 
     def sample_size(self, design: np.ndarray) -> int:
         """Return how many blocks it takes to meet every direction of the design fairly."""
@@ -163,7 +176,7 @@ class OrdinalLikelihood:
     def residuals(self, parameters: np.ndarray, design: np.ndarray) -> Residuals:
         predictor = design @ parameters[self.first_slope :]
         inner = self._inner_slopes(parameters)
-        value, residuals, attentive, scores = 0.0, [], [], []
+        residuals, attentive, scores = [], [], []
         for block in self.blocks:
             posterior = self._posterior(block, parameters, predictor)
             cell, people = block.counts.indices, len(block.sizes)
@@ -180,22 +193,30 @@ class OrdinalLikelihood:
             pull = block.counts @ (posterior.below - posterior.above)
             weighted = csr_array((up - down, cell, block.counts.indptr), block.counts.shape)
             tau = (pull * posterior.nodes) @ self.nodes
-            random = 1 - chance - self.random_share(parameters)
+            random = (1 - chance - self.random_share(parameters)) * self.has_random
             scores.append(np.column_stack([cuts, tau, random, weighted @ design[block.shown]]))
-            value += posterior.log_likelihood.sum()
             residuals.append(up - down)
             attentive.append(chance)
         return Residuals(
-            float(value),
             np.concatenate(residuals),
             np.concatenate(attentive),
             np.concatenate(scores) @ self._jacobian(parameters),
         )
 
-    def log_likelihood(self, parameters: np.ndarray, design: np.ndarray) -> float:
-        predictor = design @ parameters[self.first_slope :]
-        posteriors = (self._posterior(block, parameters, predictor) for block in self.blocks)
-        return float(sum(posterior.log_likelihood.sum() for posterior in posteriors))
+    def by_participant(
+        self, parameters: np.ndarray, predictors: list[np.ndarray], blocks: int | None = None
+    ) -> np.ndarray:
+        """Return the log-likelihoods (participants, 1 + predictors) of each person's answers: had
+        they answered at random, then had they attended to each linear predictor."""
+        parts = []
+        for block in self.blocks[:blocks]:
+            plain = replace(block, attention=None)
+            attentive = [
+                self._posterior(plain, parameters, predictor, mixture=False).log_likelihood
+                for predictor in predictors
+            ]
+            parts.append(np.column_stack([-block.sizes * np.log(self.question.scale), *attentive]))
+        return np.concatenate(parts)
 
     def profile(
         self, parameters: np.ndarray, predictor: np.ndarray
@@ -218,7 +239,7 @@ class OrdinalLikelihood:
         return _Block(counts, counts.T, *np.divmod(cells, self.cuts + 1), np.diff(offsets))
 
     def _posterior(
-        self, block: _Block, parameters: np.ndarray, predictor: np.ndarray
+        self, block: _Block, parameters: np.ndarray, predictor: np.ndarray, mixture: bool = True
     ) -> _Posterior:
         edges = np.concatenate([[-np.inf], self.thresholds(parameters), [np.inf]])
         at_cell = predictor[block.shown]
@@ -233,7 +254,7 @@ class OrdinalLikelihood:
         surprise = np.log(odds_above, out=odds_above)
         inner = np.concatenate([[0], np.log(-np.expm1(-self._steps(parameters))), [0]])
 
-        logit = parameters[self.cuts + 1] if self.has_random else -np.inf
+        logit = parameters[self.cuts + 1] if self.has_random and mixture else -np.inf
         at_random = log_expit(logit) - block.sizes * np.log(self.question.scale)
         joint = np.log(self.node_weights) + log_expit(-logit) - block.counts @ surprise
         joint += (block.counts @ inner[block.level])[:, None]
@@ -241,7 +262,10 @@ class OrdinalLikelihood:
         nodes = np.exp(np.maximum(joint - top[:, None], -200))  # denormal numbers are slow
         total = nodes.sum(axis=1) + np.exp(at_random - top)
         nodes /= total[:, None]
-        return _Posterior(above, below, nodes, top + np.log(total))
+        if block.attention is None:
+            return _Posterior(above, below, nodes, top + np.log(total))
+        weight = block.attention
+        return _Posterior(above, below, nodes * weight[:, None], (top + np.log(total)) * weight)
 
     def _curvature(
         self,
@@ -283,6 +307,8 @@ class OrdinalLikelihood:
         scores[:, random] = -1
         weighted = scores * posterior.nodes[:, None, :]
         means = weighted.sum(axis=2)
+        if block.attention is not None:
+            means /= np.sqrt(block.attention)[:, None]
         return seen - np.tensordot(weighted, scores, axes=([0, 2], [0, 2])) + means.T @ means
 
     def _with_priors(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from preferences.estimation import remedies, signal
-from preferences.estimation.documents import FEWEST_PARTICIPANTS, Status
+from preferences.estimation.dissent import admit_dissenters
+from preferences.estimation.documents import FEWEST_PARTICIPANTS, Remedy, Status
 from preferences.estimation.forms import GapForms
 from preferences.estimation.intervals import Shares, Uncertainty, estimate_shares
 from preferences.estimation.likelihood import OrdinalLikelihood
@@ -26,6 +27,7 @@ class Screening:
     p_value: float | None = None
     without_gaps: OrdinalFit | None = None
     options: tuple[Covariates, ...] = ()
+    reversed_scale: bool = False  # ratings clearly rose with the gaps
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class MixedFit:
     @property
     def gap_slopes(self) -> np.ndarray:
         return self.ordinal.slopes[: len(self.specification.gaps.owner)]
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        adopted = self.specification.remedies
+        rescued = self.ordinal.likelihood.fixed_random_share is not None
+        return [*adopted, "dissenters"] if rescued else adopted
 
     @property
     def unfairness(self) -> np.ndarray:
@@ -77,18 +85,21 @@ def screen(
     without_gaps = fit_ordinal(likelihood, covariates, sample_only=True)
     options = remedies.optional_covariates(question, forms, separability)
     plain = Specification(forms.absolute(), remedies.standing_covariates(question, forms))
-    adopted = remedies.significant_covariates(without_gaps.response, plain, options)
-    p_value = signal.signal_p_value(
+    adopted = remedies.significant_covariates(without_gaps.response, forms, plain, options)
+    test = signal.find_signal(
         without_gaps.response, forms, covariates, remedies.stack(covariates[:, :0], adopted)
     )
-    status: Status = "ok" if p_value < signal.LEVEL else "no-signal"
-    return Screening(question, separability, forms, status, p_value, without_gaps, tuple(options))
+    status: Status = "ok" if test.p_value < signal.LEVEL else "no-signal"
+    return Screening(
+        question, separability, forms, status, test.p_value, without_gaps, tuple(options), test.reversed_scale
+    )
 
 
 def fit_mixed(screening: Screening, specification: Specification | None = None) -> MixedFit | None:
     """Fit a question that passed its screening, with the remedies that it needs or those given.
 
-    Returns None if no gap turns out to lower the ratings.
+    Returns None if no gap turns out to lower the ratings, or if a doubtful signal leads to
+    intervals that rule nothing out.
     """
     assert screening.without_gaps is not None
     fit, forms = screening.without_gaps, screening.forms
@@ -108,9 +119,13 @@ def fit_mixed(screening: Screening, specification: Specification | None = None) 
             fit = _fit(specification, fit)
     else:
         fit = _fit(specification, fit)
+    fit = admit_dissenters(fit, len(specification.gaps.owner))
     if fit.slopes[: len(specification.gaps.owner)].sum() <= 0:
         return None
-    return MixedFit(specification, fit, *estimate_shares(fit, specification.gaps))
+    shares, uncertainty = estimate_shares(fit, specification.gaps)
+    if (shares.high - shares.low == 1).all() and (screening.p_value or 0) > signal.DOUBTFUL:
+        return None
+    return MixedFit(specification, fit, shares, uncertainty)
 
 
 def _fit(specification: Specification, near: OrdinalFit) -> OrdinalFit:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from cohorts.notions import NOTIONS
+from cohorts.notions import NAMES, NOTIONS
 from preferences.estimation.documents import FEWEST_PARTICIPANTS, MixedModel, Remedy
 from preferences.estimation.mixed import Screening
+from survey.design.separability import Separability
 
 NOT_CONVERGED = "The search for the weights stopped before it converged, so they may be inexact."
 REMEDIES: dict[Remedy, str] = {
@@ -24,6 +25,10 @@ REMEDIES: dict[Remedy, str] = {
         "People let gaps in opposite directions cancel, so the weights are those of the net gap."
     ),
     "one-sided": "People minded gaps more in one direction, so each direction has its own weight.",
+    "dissenters": (
+        "Some people mind quite different notions from the rest. They count in the weights, and "
+        "were not taken to be answering at random."
+    ),
 }
 PROTECTED = {
     "other": "They mostly minded gaps in which the reference group has the higher rate.",
@@ -45,13 +50,19 @@ def why_no_weights(screening: Screening) -> str:
         )
     if not separability.sets:
         return "No gap varied between the tuples, so the ratings cannot show which of them matter."
+    if screening.reversed_scale:
+        return (
+            "Ratings clearly rose as the gaps grew, so there are no weights. Is the scale reversed? "
+            "The lowest rating must mean completely unfair."
+        )
     allowing = ", beyond what wrong predictions explain" if question.covariates else ""
-    return f"Ratings did not clearly fall as the gaps grew{allowing}, so there are no weights."
+    return (
+        f"Ratings did not clearly fall as the gaps grew{allowing}, so there are no weights. Either "
+        "there are too few people or tuples so far, or people mind something else."
+    )
 
 
-def on_the_data(screening: Screening) -> list[str]:
-    """Say what the ratings could not show, and anything odd about them."""
-    question, separability = screening.question, screening.separability
+def on_the_tuples(separability: Separability) -> list[str]:
     notes = [
         f"These tuples cannot tell {_listed(members)} apart, so they share one weight."
         for members in separability.sets
@@ -59,9 +70,15 @@ def on_the_data(screening: Screening) -> list[str]:
     ]
     if separability.unmeasured:
         notes.append(
-            f"The weight of {_listed(separability.unmeasured)} is unknown: no such gap was given, "
-            "or it never varied."
+            f"The weight of {_listed(separability.unmeasured)} is unknown, not zero: no such gap "
+            "was given, or it never varied."
         )
+    return notes
+
+
+def on_the_data(screening: Screening) -> list[str]:
+    """Say what the ratings could not show, and anything odd about them."""
+    question, notes = screening.question, on_the_tuples(screening.separability)
     if "error_rate" not in question.covariates:
         notes.append(
             "The tuples' error rates were not given, so people who mind only wrong predictions "
@@ -79,5 +96,5 @@ def on_the_remedies(remedies: list[Remedy], model: MixedModel) -> list[str]:
 
 
 def _listed(notions: tuple[int, ...]) -> str:
-    *first, last = (NOTIONS[notion] for notion in notions)
+    *first, last = (NAMES[NOTIONS[notion]] for notion in notions)
     return f"{', '.join(first)} and {last}" if first else last

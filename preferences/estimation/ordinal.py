@@ -18,6 +18,7 @@ class OrdinalFit:
     design: np.ndarray  # (tuples, slopes), centred
     centre: np.ndarray
     optimum: Optimum
+    sample_blocks: int  # the blocks of participants that make a fair sample
 
     @property
     def parameters(self) -> np.ndarray:
@@ -27,7 +28,7 @@ class OrdinalFit:
     def slopes(self) -> np.ndarray:
         return self.parameters[self.likelihood.first_slope :]
 
-    @property
+    @cached_property
     def predictor(self) -> np.ndarray:
         return self.design @ self.slopes
 
@@ -67,6 +68,13 @@ class OrdinalFit:
             shared=1 - total(attentive**2)[rated] / heads[rated] ** 2,
             noise=float((squares[rated] / precision[rated]).sum()),
         )
+
+    def log_likelihood(self, answers: OrdinalLikelihood | None = None) -> float:
+        """Return the log-likelihood of the fitted answers, or of others to the same tuples."""
+        logs = (answers or self.likelihood).by_participant(self.parameters, [self.predictor])
+        share = self.likelihood.random_share(self.parameters)
+        with np.errstate(divide="ignore"):
+            return float(np.logaddexp(*(logs + np.log([share, 1 - share])).T).sum())
 
     def rating_chances(self, predictor: np.ndarray) -> np.ndarray:
         """Return the chance of each point of the scale, for a new participant: (tuples, scale)."""
@@ -116,7 +124,7 @@ def fit_ordinal(
         )
         optimum = maximise(objective, start, bounded)
         start = optimum.parameters
-    return OrdinalFit(likelihood, design, centre, optimum)
+    return OrdinalFit(likelihood, design, centre, optimum, sample)
 
 
 def _grid(predictor: np.ndarray, points: int = GRID) -> np.ndarray:

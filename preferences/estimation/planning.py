@@ -16,6 +16,7 @@ from preferences.estimation.documents import (
     WidthPoint,
 )
 from preferences.estimation.mixed import too_few_tuples
+from preferences.estimation.notes import on_the_tuples
 from preferences.estimation.ratings import Question, split_questions
 from preferences.estimation.simulation import PlantedWeights, simulate_ratings
 from preferences.estimation.weights import fit_attribute, tidy
@@ -41,6 +42,7 @@ def describe_pool(tuples: pd.DataFrame) -> dict[str, PoolAttribute]:
             unmeasured=[NOTIONS[notion] for notion in separability.unmeasured],
             defined_share=dict(zip(NOTIONS, map(tidy, np.isfinite(gaps).mean(0)), strict=True)),
             enough_tuples=not too_few_tuples(len(gaps), separability),
+            notes=on_the_tuples(separability),
         )
     return described
 

@@ -73,7 +73,7 @@ class Question:
 
 def read_ratings(file: str | Path | IO[bytes], name: str | None = None) -> pd.DataFrame:
     """Read a table in the Ratings format. Messages about it will name the file."""
-    frame = read_table(file, name=name)
+    frame = read_table(file, name=name, types={"participant": "category", "tuple": "category"})
     frame.attrs["source"] = name or (str(file) if isinstance(file, str | Path) else "The ratings")
     return frame
 

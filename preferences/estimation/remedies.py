@@ -11,7 +11,7 @@ from preferences.estimation.ratings import Question, fill_unknown
 from preferences.estimation.regression import Regression, TupleResponse, independent_columns
 from survey.design.separability import Separability, find_separability
 
-LEVEL = 0.01  # for adopting covariates: a needless one costs precision
+LEVEL = 0.02  # for adopting covariates: a needless one costs precision
 SPARE_TUPLES = 3  # degrees of freedom that a remedy must leave
 # In twice the tuples' log-likelihood: how much better another form must fit, and what each further
 # weight adds to that.
@@ -107,7 +107,7 @@ def optional_covariates(question: Question, forms: GapForms, own: Separability) 
 
 
 def significant_covariates(
-    response: TupleResponse, current: Specification, options: list[Covariates]
+    response: TupleResponse, forms: GapForms, current: Specification, options: list[Covariates]
 ) -> list[Covariates]:
     """Return the options that lower ratings significantly, given the `current` columns."""
     adopted: list[Covariates] = []
@@ -117,9 +117,13 @@ def significant_covariates(
         regression = Regression(response, base, variance)
         if regression.df - len(option.members) < SPARE_TUPLES:
             continue
-        tests = regression.f_test(option.columns), regression.t_test(option.columns.mean(axis=1))
-        if 2 * min(tests) < LEVEL:
-            without_gaps = Regression(response, base[:, len(current.gaps.owner) :], variance)
+        without_gaps = Regression(response, base[:, len(current.gaps.owner) :], variance)
+        likely = option.columns.mean(axis=1)
+        if option.remedy == "undefined-rates":
+            # If undefined reads as unfair, it costs what that notion weighs.
+            slopes = without_gaps.fit(current.gaps.columns, current.gaps.owner >= 0)[0]
+            likely = forms.undefined @ (current.gaps.totals @ slopes)
+        if 2 * min(regression.f_test(option.columns), regression.t_test(likely)) < LEVEL:
             added = regression.fit(option.columns, np.zeros(len(option.members), bool))[1]
             if added > WORTHWHILE * (without_gaps.unexplained - regression.unexplained):
                 adopted.append(option)
@@ -130,7 +134,7 @@ def best_form(response: TupleResponse, forms: GapForms, covariates: list[Covaria
     """Return the absolute form, unless the tuples' likelihood is clearly better under another."""
     absolute, base = forms.absolute(), stack(forms.sizes[:, :0], covariates)
     regression = Regression(response, base, response.tuple_variance(stack(forms.sizes, covariates)))
-    rivals = [forms.net(regression)] if forms.can_cancel else []
+    rivals = [forms.net(regression, power) for power in (1, 2)] if forms.can_cancel else []
     if forms.two_sided.any():
         rivals += [forms.one_sided(only) for only in (1, -1, 0)]
 
@@ -154,9 +158,9 @@ def choose_specification(
     response: TupleResponse, forms: GapForms, standing: list[Covariates], options: list[Covariates]
 ) -> Specification:
     form = best_form(response, forms, standing)
-    if adopted := significant_covariates(response, Specification(form, standing), options):
+    if adopted := significant_covariates(response, forms, Specification(form, standing), options):
         form = best_form(response, forms, standing + adopted)
-        adopted = significant_covariates(response, Specification(form, standing), adopted)
+        adopted = significant_covariates(response, forms, Specification(form, standing), adopted)
     return Specification(form, standing + adopted)
 
 

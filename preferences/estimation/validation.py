@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from preferences.estimation.dissent import admit_dissenters
 from preferences.estimation.documents import HeldOut, RatingShares, TupleFit
 from preferences.estimation.likelihood import OrdinalLikelihood
 from preferences.estimation.mixed import MixedFit, Screening
@@ -30,7 +31,8 @@ def cross_validate(screening: Screening, mixed: MixedFit, saff: SaffFit, seed: i
     A held-out person's answers are scored together, with their leniency integrated out. Every
     parameter is refitted in each fold; the choice of remedies is that of the whole fit.
     """
-    question, whole = screening.question, mixed.ordinal.likelihood
+    assert screening.without_gaps is not None
+    question, whole = screening.question, screening.without_gaps.likelihood
     folds, design = participant_folds(question, seed), mixed.specification.design
     totals = np.zeros(3)
     for fold in range(FOLDS):
@@ -42,7 +44,7 @@ def cross_validate(screening: Screening, mixed: MixedFit, saff: SaffFit, seed: i
             [(design, len(mixed.gap_slopes)), (design[:, :0], 0)]
         ):
             fit = fit_ordinal(fitting, columns, nonnegative=gaps, near=mixed.ordinal)
-            totals[model] += scoring.log_likelihood(fit.parameters, fit.design)
+            totals[model] += admit_dissenters(fit, gaps).log_likelihood(scoring)
         refit = fit_saff(
             train.compact(), screening.separability, SaffSettings(), seed=seed, near=saff
         )

@@ -122,7 +122,7 @@ def mixed_document(study: FittedStudy, seed: int) -> WeightsDocument:
             entry, separability = document["attributes"][name], fitted.screening.separability
             set_weights(entry, separability, fit.shares)
             entry["model"] = model = _mixed_model(fit, entry["estimates"])
-            entry["remedies"] = fit.specification.remedies
+            entry["remedies"] = fit.remedies
             entry["notes"] += notes.on_the_remedies(entry["remedies"], model)
             _set_convergence(entry, fit.ordinal.optimum.converged)
     return document
@@ -232,7 +232,7 @@ def _mixed_model(fit: MixedFit, shown: list[Estimate]) -> MixedModel:
         tuple_sd=tidy(fit.uncertainty.tuple_sd),
         random_share=tidy(likelihood.random_share(ordinal.parameters)),
         covariates=dict(zip(names, map(tidy, ordinal.slopes[len(gaps.owner) :]), strict=True)),
-        log_likelihood=tidy(ordinal.residuals.log_likelihood, 4),
+        log_likelihood=tidy(ordinal.log_likelihood(), 4),
     )
     if gaps.form == "one-sided":
         parts = fit.gap_slopes / fit.gap_slopes.sum()

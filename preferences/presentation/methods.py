@@ -9,6 +9,7 @@ REMEDIES = {
     "undefined-rates": "included an indicator for each undefined rate",
     "net": "let gaps of opposite sign cancel",
     "one-sided": "weighed positive and negative gaps separately",
+    "dissenters": "counted people whose answers fit other weights as attentive, not random",
 }
 
 

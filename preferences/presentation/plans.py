@@ -12,7 +12,7 @@ from cohorts.notions import NAMES
 from preferences.models import Plan
 from preferences.presentation import charts
 from preferences.presentation.charts import Chart
-from preferences.presentation.sentences import listed, named, separability
+from preferences.presentation.sentences import listed, named
 from survey.models import Study
 from survey.texts import wording_of
 from survey.texts.catalogue import capitalised
@@ -49,7 +49,7 @@ def pool_findings(study: Study) -> list[PoolFinding]:
 
 
 def _pool_notes(found: PoolAttribute) -> list[str]:
-    notes = separability(found["separable"], found["unmeasured"])
+    notes = list(found["notes"])
     measured = [notion for notions in found["separable"] for notion in notions]
     if rare := [n for n in measured if found["defined_share"][n] < 0.5]:
         shares = listed(f"{NAMES[n]} ({found['defined_share'][n]:.0%})" for n in rare)

@@ -96,24 +96,6 @@ def headline(entry: AttributeWeights) -> str:
     return f"People put most weight on {leading}, though it is not clearly ahead of {close}."
 
 
-def separability(separable: Iterable[Sequence[str]], unmeasured: Sequence[str]) -> list[str]:
-    sentences = [
-        f"{capitalised(named(notions))} move together in these tuples, so no ratings can tell them "
-        "apart. They share one weight."
-        for notions in separable
-        if len(notions) > 1
-    ]
-    if unmeasured:
-        gap, weight = ("its gap", "Its weight is")
-        if len(unmeasured) > 1:
-            gap, weight = ("their gaps", "Their weights are")
-        sentences.append(
-            f"{capitalised(named(unmeasured))} cannot be measured, because {gap} never varied in "
-            f"these tuples. {weight} unknown, not zero."
-        )
-    return sentences
-
-
 def protection(entry: AttributeWeights, groups: Sequence[str]) -> str:
     side = dict(entry["model"] or {}).get("protects")
     if side is None or len(groups) != 2:

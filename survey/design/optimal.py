@@ -10,19 +10,24 @@ PRIOR_VARIANCE = 100.0  # keeps the variances finite until there are more tuples
 
 
 def choose_informative(
-    gaps: Iterable[np.ndarray], covariates: np.ndarray, case: np.ndarray, count: int
+    gaps: Iterable[np.ndarray],
+    covariates: np.ndarray,
+    *,
+    case: np.ndarray,
+    preference: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """Pick `count` candidates, each the one that most lowers the weights' summed variance.
 
     `gaps` holds a (candidates, notions) array for each attribute. The intercept and `covariates`
-    are estimated alongside the weights, as the fit will do. No case is used again until all have
-    been.
+    are estimated alongside the weights, as the fit will do. Each candidate's gain is scaled by its
+    `preference`. No case is used again until all have been.
     """
     variances = [_WeightVariance(attribute_gaps, covariates) for attribute_gaps in gaps]
     uses = np.zeros(len(case))
     chosen = np.empty(count, int)
     for step in range(count):
-        gain = np.sum([variance.gains() for variance in variances], axis=0)
+        gain = preference * np.sum([variance.gains() for variance in variances], axis=0)
         chosen[step] = best = np.argmax(np.where(uses == uses.min(), gain, -1.0))
         uses[case == case[best]] += 1
         uses[best] = np.inf

@@ -16,7 +16,9 @@ from survey.design.optimal import choose_informative
 
 MOST_TUPLES = 5000
 DRAWN = 30_000
-KEPT = 8000  # candidates that the greedy search looks at
+# A group of one gives an extreme gap that means little to a rater, so such a tuple is chosen only
+# if it is much the more informative.
+THIN_GROUP_DISCOUNT = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,19 @@ def design_tuples(
         )
     count = min(count, len(candidates.rows))
 
-    kept = _with_groups_to_compare(dataset, names, candidates.rows, candidates.case, count)
+    alone, absent = _thin_groups(dataset, names, candidates.rows)
     if method == "designed":
-        kept = kept[: max(KEPT, 2 * count)]
-        gaps, covariates = _measure(dataset, decisions, candidates.rows[kept], names)
-        kept = kept[choose_informative(gaps.values(), covariates, candidates.case[kept], count)]
+        gaps, covariates = _measure(dataset, decisions, candidates.rows, names)
+        kept = choose_informative(
+            gaps.values(),
+            covariates,
+            case=candidates.case,
+            preference=THIN_GROUP_DISCOUNT ** (alone + absent),
+            count=count,
+        )
     else:
+        # Candidates come in random order. Take each case's best one first, and the best of those.
+        kept = np.argsort(alone + 2 * absent, kind="stable")
         repeat = pd.Series(kept).groupby(candidates.case[kept]).cumcount().to_numpy()
         kept = kept[np.argsort(repeat, kind="stable")[:count]]
     chosen = [np.sort(rows[rows >= 0]) for rows in candidates.rows[kept]]
@@ -139,23 +148,15 @@ def _measure(
     return gaps, np.column_stack([(y != d).mean(axis=1, where=present), d.mean(1, where=present)])
 
 
-def _with_groups_to_compare(
-    dataset: Dataset, attributes: list[str], tuples: np.ndarray, case: np.ndarray, count: int
-) -> np.ndarray:
-    """Keep the candidates in which most attributes have two groups of two or more people.
-
-    The bar drops only as far as it must to leave a choice, and to avoid showing a case twice.
-    """
-    merit = np.zeros(len(tuples), int)
+def _thin_groups(
+    dataset: Dataset, attributes: list[str], tuples: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count each tuple's attributes that lack two groups of two people, and two groups at all."""
+    alone, absent = np.zeros((2, len(tuples)), int)
     for name in attributes:
         grouping = dataset.groupings[name]
         codes = np.where(tuples >= 0, grouping.codes[tuples], -1)
         people = np.stack([(codes == code).sum(axis=1) for code in range(len(grouping.groups))])
-        # Having anyone at all to compare counts for more than a second person in each group.
-        merit += 2 * ((people >= 1).sum(axis=0) >= 2) + ((people >= 2).sum(axis=0) >= 2)
-    cases_wanted = min(count, len(np.unique(case)) // 2)
-    for bar in np.unique(merit)[::-1]:
-        kept = np.flatnonzero(merit >= bar)
-        if len(kept) >= 2 * count and len(np.unique(case[kept])) >= cases_wanted:
-            break
-    return kept
+        alone += (people >= 2).sum(axis=0) < 2
+        absent += (people >= 1).sum(axis=0) < 2
+    return alone, absent

@@ -4,12 +4,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.http import HttpRequest
 
 from accounts.audit import record
 from accounts.models import User
 from cohorts.errors import InputError
 from survey.models import Channel, Study
 from survey.participation.channels import add_channel
+from survey.participation.prolific import study_url
 from survey.studies.settings import hold
 from survey.texts import replace_texts
 
@@ -83,6 +85,15 @@ def remove_channel(*, channel: Channel, user: User) -> None:
         )
     record(user, "remove channel", study, channel=channel.name)
     channel.delete()
+
+
+def participant_link(request: HttpRequest, channel: Channel) -> str:
+    """The address to hand out, which an invitation channel does not have."""
+    if channel.kind == Channel.Kind.INVITATION:
+        return ""
+    if channel.is_prolific:
+        return study_url(channel, request)
+    return request.build_absolute_uri(channel.get_absolute_url())
 
 
 def _check_length(study: Study, channel: Channel) -> None:

@@ -25,6 +25,7 @@ class Verdict:
     overall: Difference
     attributes: list[Difference]
     provisional: bool  # the study is still recruiting
+    simulated: bool
 
     @property
     def sentence(self) -> str:
@@ -46,7 +47,7 @@ def comparison_verdict(study: Study, *, attributes: bool = True) -> Verdict:
         raise InputError("This study does not compare two predictors, so it has no verdict.")
     names = [item["name"] for item in study.attributes if attributes]
     overall, *others = (comparison_verdicts([study], name)[study.pk] for name in (OVERALL, *names))
-    return Verdict(overall, others, provisional=study.status != Study.Status.CLOSED)
+    return Verdict(overall, others, study.status != Study.Status.CLOSED, study.simulated)
 
 
 def comparison_verdicts(

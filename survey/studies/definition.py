@@ -10,13 +10,14 @@ from typing import IO, Any
 import msgspec
 from django.db import transaction
 
+from accounts.audit import record
 from accounts.models import User
 from cohorts.documents import check_format
 from cohorts.errors import InputError
 from cohorts.models import Cohort, Scores
 from cohorts.reading.columns import find_column
 from cohorts.reading.encoding import read_document
-from survey.models import Study
+from survey.models import Channel, Study
 from survey.participation.channels import add_channel
 from survey.studies.channels import CHANNEL_SETTINGS
 from survey.studies.domain import draft_study
@@ -60,6 +61,11 @@ def definition_of(study: Study) -> dict[str, Any]:
         "texts": study.texts.languages if study.texts else {"en": {}},
         "tuples": [{"rows": rows, "gaps": gaps} for rows, gaps in tuples],
     }
+
+
+def export_definition(*, study: Study, user: User) -> dict[str, Any]:
+    record(user, "export study definition", study)
+    return definition_of(study)
 
 
 def read_definition(file: IO[bytes], name: str) -> Any:
@@ -140,9 +146,12 @@ def _fitted(settings: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
 
 
 def _add_channel(study: Study, channel: dict[str, Any]) -> None:
+    blank = Channel()
     for name, value in channel.items():
         if name not in ("kind", "slug", *CHANNEL_SETTINGS):
             raise InputError(f"A channel has no setting {name!r}.")
-        if name in ("kind", "slug", "name") and not isinstance(value, str) or "\0" in str(value):
-            raise InputError(f"A channel's {name} must be plain text, not {value!r}.")
-    add_channel(study=study, **{key: value for key, value in channel.items() if value is not None})
+        default = getattr(blank, name)
+        kind = str if isinstance(default, str) else bool if isinstance(default, bool) else int
+        if not isinstance(value, kind | type(default)) or "\0" in str(value):
+            raise InputError(f"A channel's {name} cannot be {value!r}.")
+    add_channel(study=study, **channel)

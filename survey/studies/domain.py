@@ -13,6 +13,7 @@ from cohorts.errors import InputError
 from cohorts.models import Cohort, Scores
 from jobs.queue import cancel_job
 from survey.models import Rating, Study
+from survey.participation import privacy
 from survey.participation.channels import add_channel
 from survey.studies.pool import prepare_tuples
 from survey.studies.settings import apply_settings, hold
@@ -171,11 +172,20 @@ def move(held: Study, status: Study.Status) -> None:
     held.save(update_fields=["status", "launched_at", "closed_at"])
 
 
+def require_manager(study: Study, user: User) -> None:
+    if not study.is_managed_by(user):
+        raise PermissionDenied("Only the study's owner or an admin can do what cannot be undone.")
+
+
+def lock_study(*, study: Study, user: User) -> None:
+    require_manager(study, user)
+    privacy.lock_study(study=study, user=user)
+
+
 @transaction.atomic
 def delete_study(*, study: Study, user: User) -> None:
     """Delete a study with its participants, ratings, files and fits."""
-    if not study.is_managed_by(user):
-        raise PermissionDenied("Only the study's owner or an admin can delete it.")
+    require_manager(study, user)
     held = hold(study)
     if held.status == Study.Status.OPEN:
         raise InputError("People may be taking part. Close the study before deleting it.")

@@ -124,7 +124,8 @@ def checked_answers(study: Study, frame: pd.DataFrame, name: str) -> dict[str, A
     if len(frame) > MOST_RATINGS:
         raise InputError(f"{name} has over {MOST_RATINGS:,} ratings. Import it in parts.")
     frame = match_columns(frame, RATING_COLUMNS, name, optional=GAP_COLUMNS)
-    has_gaps = len(set(frame.columns) & set(GAP_COLUMNS)) >= 2
+    if has_gaps := any(column in frame for column in GAP_COLUMNS):
+        frame = frame.reindex(columns=[*RATING_COLUMNS, *GAP_COLUMNS])
     checked = check_ratings(frame, scale=study.scale, source=name, with_gaps=has_gaps)
     checked = checked.dropna(subset=["participant", "tuple", "attribute"])
 
@@ -169,17 +170,16 @@ def _looked_up(column: pd.Series, positions: dict[str, int], name: str, has: str
 
 def _check_gaps(checked: pd.DataFrame, expected: np.ndarray, name: str) -> None:
     for index, column in enumerate(GAP_COLUMNS):
-        if column in checked:
-            given, ours = checked[column].to_numpy(), expected[:, index]
-            wrong = ~np.isnan(given) & ~(np.abs(np.abs(given) - np.abs(ours)) <= GAP_TOLERANCE)
-            if wrong.any():
-                first = int(wrong.argmax())
-                here = "undefined" if np.isnan(ours[first]) else f"{ours[first]:.3g}"
-                raise InputError(
-                    f"{name}, row {checked.index[first] + 1}: {column} is {given[first]:.3g}, but "
-                    f"in this study's tuple {checked['tuple'].iloc[first]} it is {here}. These "
-                    "ratings are of other tuples: import them into the study that showed those."
-                )
+        given, ours = checked[column].to_numpy(), expected[:, index]
+        wrong = ~np.isnan(given) & ~(np.abs(np.abs(given) - np.abs(ours)) <= GAP_TOLERANCE)
+        if wrong.any():
+            first = int(wrong.argmax())
+            here = "undefined" if np.isnan(ours[first]) else f"{ours[first]:.3g}"
+            raise InputError(
+                f"{name}, row {checked.index[first] + 1}: {column} is {given[first]:.3g}, but "
+                f"in this study's tuple {checked['tuple'].iloc[first]} it is {here}. These "
+                "ratings are of other tuples: import them into the study that showed those."
+            )
 
 
 def _demographics(

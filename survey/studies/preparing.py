@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+from accounts.audit import record
 from accounts.models import User
 from cohorts.errors import InputError
 from jobs.queue import start_job
@@ -21,6 +22,7 @@ from survey.studies.settings import (
     hold,
     require_draft,
 )
+from survey.texts import save_texts
 
 
 @transaction.atomic
@@ -31,6 +33,16 @@ def update_study(*, study: Study, user: User, changes: Mapping[str, Any]) -> Non
     change_settings(study=study, changes=changes)
     if prepared:
         start_preparing(study=study, user=user, changes=prepared)
+
+
+@transaction.atomic
+def amend_texts(*, study: Study, user: User, texts: Mapping[str, str], language: str = "") -> bool:
+    """Change some texts of one language, and say whether they differ from before."""
+    held = hold(study)
+    version = save_texts(study=study, texts=texts, language=language, user=user)
+    if version.pk != held.texts_id and held.launched_at:
+        record(user, "amend texts", study, version=version.number)
+    return version.pk != held.texts_id
 
 
 @transaction.atomic

@@ -1,7 +1,7 @@
 """A file of ratings on its way into a study: read, matched, confirmed, then stored by a job."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import IO
 
 import pandas as pd
@@ -12,6 +12,7 @@ from cohorts.domain import all_or_nothing
 from cohorts.errors import InputError
 from cohorts.reading import match_columns, read_table
 from cohorts.reading.columns import find_column
+from cohorts.reading.tables import open_table
 from cohorts.storing import frame_file, load_frame
 from cohorts.values import name_key
 from jobs.queue import start_job
@@ -63,12 +64,10 @@ def receive_file(
     require_importable(study)
     if file.seek(0, 2) > MOST_BYTES:
         raise InputError(f"{name} is over {MOST_BYTES // 10**6} MB. Import it in parts.")
-    file.seek(0)
-    table = read_table(file, name=name, as_text=True, repeated_names=True)
     upload = RatingImport(study=study, name=name[:255], source=source.strip(), created_by=user)
     asked = questionnaire_of(study)
-    table = _from_our_wide_form(table, study)
-    if len({name_key(column) for column in table} & {"tuple", "attribute", "rating"}) >= 2:
+    table = _read(file, name, study)
+    if _is_long(table.columns):
         optional = [*GAP_COLUMNS, *asked.demographics]
         table = match_columns(table, RATING_COLUMNS, name, optional)
         kept = table[[column for column in (*RATING_COLUMNS, *optional) if column in table]]
@@ -147,10 +146,23 @@ def ratings_of(upload: RatingImport) -> pd.DataFrame:
     return to_ratings(_answers(upload), columns, dict(upload.summary["points"]))
 
 
-def _from_our_wide_form(table: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """Our wide export (tuple_1, age_1, tuple_2, ...) as the long one. Others stay as they are."""
-    if not all(find_column(name, table) for name in ("participant", "tuple_1")):
-        return table
+def _is_long(columns: Iterable[str]) -> bool:
+    return len({name_key(column) for column in columns} & {"tuple", "attribute", "rating"}) >= 2
+
+
+def _read(file: IO[bytes], name: str, study: Study) -> pd.DataFrame:
+    """Our own formats with their numbers understood, and a survey tool's export as text."""
+    with open_table(file, name=name, verbatim=True, repeated_names=True) as opened:
+        columns = opened.columns
+    if _is_long(columns):
+        return read_table(file, name=name, types={"participant": "category"})
+    if find_column("participant", columns) and find_column("tuple_1", columns):
+        return _lengthened(read_table(file, name=name, types={"participant": "category"}), study)
+    return read_table(file, name=name, as_text=True, repeated_names=True)
+
+
+def _lengthened(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Our wide export (tuple_1, age_1, tuple_2, ...) as the long one."""
     places = range(1, len(table.columns) // (len(study.questions) + 1) + 1)
     names = [f"{name}_{place}" for name in ("tuple", *study.questions) for place in places]
     about = [question["name"] for question in study.demographics]
@@ -165,8 +177,12 @@ def _from_our_wide_form(table: pd.DataFrame, study: Study) -> pd.DataFrame:
         if f"tuple_{place}" in table and f"{question}_{place}" in table
     ]
     if not parts:
-        return table
-    long = pd.concat(parts).dropna(subset=["tuple", "rating"], how="all")
+        raise InputError(f"The file has tuple_1, but no ratings such as {study.questions[0]}_1.")
+    long = (
+        pd.concat(parts)
+        .astype({"tuple": "str", "rating": "str"})
+        .dropna(subset=["tuple", "rating"], how="all")
+    )
     return long.sort_index(kind="stable", ignore_index=True)
 
 

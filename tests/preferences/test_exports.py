@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import zipfile
+from typing import get_args
 
 import pandas as pd
 import pytest
@@ -13,9 +14,11 @@ from accounts.models import AuditEntry
 from accounts.tokens import issue_token
 from cohorts.weights import Weights
 from fairsay.cli import main
+from preferences.estimation.documents import Remedy
 from preferences.exports.downloads import FILES
 from preferences.exports.weights import latex_table, weights_frame, workbook
 from preferences.presentation.findings import Findings
+from preferences.presentation.methods import REMEDIES
 from survey.models import Study
 from survey.texts import save_texts
 from tests.accounts.factories import make_user
@@ -139,6 +142,10 @@ def test_the_methods_paragraph_has_the_fits_own_numbers(client, fitted):
         f"{PATIENTS} 20%",
     ):
         assert expected in text
+
+
+def test_the_methods_have_words_for_every_remedy():
+    assert set(REMEDIES) == set(get_args(Remedy))
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if name.startswith(("w", "m"))])

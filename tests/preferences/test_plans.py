@@ -30,7 +30,7 @@ def study(client, researcher):
 def test_a_draft_says_what_its_tuples_can_tell_apart_before_any_job(client, study):
     page = read(client, "plan", study.pk)
     assert "Gets a weight of its own: statistical parity, calibration" in page
-    assert "Equal opportunity and overall misclassification rate move together" in page
+    assert "cannot tell equal opportunity and overall misclassification rate apart" in page
 
 
 def test_a_plan_gives_the_participants_needed_and_the_precision_so_far(client, study, run_jobs):

@@ -10,17 +10,18 @@ from django.core.exceptions import PermissionDenied
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from rest_framework.request import Request
 
 from cohorts.errors import InputError
 from survey.models import Study
 
 
-def viewable(request: HttpRequest, pk: UUID) -> Study:
+def viewable(request: HttpRequest | Request, pk: UUID) -> Study:
     related = ("cohort", "scores", "previous_scores", "texts", "job", "owner")
     return get_object_or_404(Study.objects.visible_to(request.user).select_related(*related), pk=pk)
 
 
-def editable(request: HttpRequest, pk: UUID) -> Study:
+def editable(request: HttpRequest | Request, pk: UUID) -> Study:
     study = viewable(request, pk)
     if not study.is_editable_by(request.user):
         raise PermissionDenied("This study is shared with you to view, not to edit.")

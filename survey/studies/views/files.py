@@ -8,13 +8,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.access import current_user
-from accounts.audit import record
 from cohorts.downloads import file_response
 from cohorts.errors import InputError
 from survey.models import RatingImport
 from survey.quality import STANDINGS
 from survey.studies import uploads
-from survey.studies.definition import definition_of
+from survey.studies.definition import export_definition
 from survey.studies.exports import ARCHIVE, OPTIONS, TABLES, export_response, file_stem
 from survey.studies.forms.imports import MatchAnswersForm, MatchColumnsForm, UploadForm
 from survey.studies.importing import remove_import
@@ -98,8 +97,8 @@ def export(request: HttpRequest, pk: UUID, table: str) -> HttpResponseBase:
 @require_safe
 def definition(request: HttpRequest, pk: UUID) -> HttpResponse:
     study = viewable(request, pk)
-    record(request.user, "export study definition", study)
-    text = json.dumps(definition_of(study), ensure_ascii=False, indent=1)
+    document = export_definition(study=study, user=current_user(request))
+    text = json.dumps(document, ensure_ascii=False, indent=1)
     return file_response(text, f"{file_stem(study)}-definition.json")
 
 

@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -16,15 +15,14 @@ from accounts.access import current_user
 from cohorts.errors import InputError
 from cohorts.models import Cohort
 from survey.models import Participant, Study
-from survey.participation.privacy import lock_study
 from survey.quality import included, rule_of
 from survey.studies import domain
+from survey.studies.channels import participant_link
 from survey.studies.definition import start_study
 from survey.studies.forms.setup import ComparisonForm, NewStudyForm, RenameForm, usable_scores
 from survey.studies.preparing import update_study
 from survey.studies.ratings import standing_counts
 from survey.studies.views.access import editable, posted, reporting, saved, study_page, viewable
-from survey.studies.views.recruiting import channel_links
 from survey.texts import wording_of
 
 PER_PAGE = 50
@@ -105,7 +103,10 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
     study = viewable(request, pk)
     words = wording_of(study)
     counts = standing_counts(study)
-    channels = channel_links(request, study)
+    channels = [
+        {"channel": channel, "link": participant_link(request, channel)}
+        for channel in study.channels.all()
+    ]
     draft = study.status == Study.Status.DRAFT
     return study_page(
         request,
@@ -148,7 +149,7 @@ def lock(request: HttpRequest, pk: UUID) -> HttpResponse:
     study = _managed(request, pk)
     if request.method == "POST":
         with reporting(request, "The study is locked. Its ratings are no longer tied to anyone."):
-            lock_study(study=study, user=current_user(request))
+            domain.lock_study(study=study, user=current_user(request))
         return redirect(study)
     return study_page(request, study, "lock", "overview")
 
@@ -164,6 +165,5 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 def _managed(request: HttpRequest, pk: UUID) -> Study:
     study = viewable(request, pk)
-    if not study.is_managed_by(request.user):
-        raise PermissionDenied("Only the study's owner or an admin can do what cannot be undone.")
+    domain.require_manager(study, current_user(request))
     return study

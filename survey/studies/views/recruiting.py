@@ -13,9 +13,8 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.access import current_user
 from accounts.audit import record
 from cohorts.downloads import csv_response
-from survey.models import Channel, Study
+from survey.models import Channel
 from survey.participation.channels import KIND_DEFAULTS, invite
-from survey.participation.prolific import study_url
 from survey.quality import rule_of
 from survey.studies.channels import change_channel, open_channel, remove_channel
 from survey.studies.exports import file_stem
@@ -23,19 +22,6 @@ from survey.studies.forms.recruiting import PURPOSES, ChannelForm, InviteForm, Q
 from survey.studies.forms.setup import LimitsForm, SettingsForm
 from survey.studies.preparing import update_study
 from survey.studies.views.access import editable, posted, reporting, saved, study_page
-
-
-def channel_links(request: HttpRequest, study: Study) -> list[dict[str, Any]]:
-    """Each channel with the address to hand out, which an invitation channel does not have."""
-
-    def link(channel: Channel) -> str:
-        if channel.kind == Channel.Kind.INVITATION:
-            return ""
-        if channel.is_prolific:
-            return study_url(channel, request)
-        return request.build_absolute_uri(channel.get_absolute_url())
-
-    return [{"channel": channel, "link": link(channel)} for channel in study.channels.all()]
 
 
 @require_safe

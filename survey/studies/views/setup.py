@@ -10,15 +10,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.access import current_user
-from accounts.audit import record
 from survey.models import Study
 from survey.studies.domain import require_cohort_access
 from survey.studies.forms.setup import ColumnsForm, QuestionsForm, SettingsForm, TuplesForm
 from survey.studies.forms.wording import FIRST_SECTIONS, LanguageForm, WordingForm, describe
-from survey.studies.preparing import start_preparing, update_study
+from survey.studies.preparing import amend_texts, start_preparing, update_study
 from survey.studies.settings import changed
 from survey.studies.views.access import editable, posted, reporting, saved, study_page, viewable
-from survey.texts import catalogue, remove_language, save_texts, untranslated, wording_of
+from survey.texts import catalogue, remove_language, untranslated, wording_of
 
 
 def columns(request: HttpRequest, pk: UUID) -> HttpResponse:
@@ -70,15 +69,9 @@ def wording(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = WordingForm(*posted(request), study=study, texts=shown, language=language)
 
     def save() -> None:
-        before = study.texts
-        version = save_texts(study=study, texts=form.changes(), language=language, user=user)
-        if version != before and study.launched_at:
-            record(user, "amend texts", study, version=version.number)
-            messages.success(
-                request, f"Saved as version {version.number}, for those who start now."
-            )
-        elif version != before:
-            messages.success(request, f"{section}: saved.")
+        if amend_texts(study=study, texts=form.changes(), language=language, user=user):
+            kept = f" as {study.texts}, for new participants".lower() if study.launched_at else ""
+            messages.success(request, f"{section}: saved{kept}.")
 
     following = sections[sections.index(section) + 1 :]
     if saved(form, save):
@@ -112,7 +105,7 @@ def languages(request: HttpRequest, pk: UUID) -> HttpResponse:
 
     def save() -> None:
         name = {"language_name": form.cleaned_data["language_name"]}
-        save_texts(study=study, texts=name, language=form.cleaned_data["code"], user=user)
+        amend_texts(study=study, texts=name, language=form.cleaned_data["code"], user=user)
 
     if saved(form, save):
         return _to_wording(study, FIRST_SECTIONS[0], form.cleaned_data["code"])

@@ -19,7 +19,7 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 	env -u DATABASE_URL DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: .venv/installed-test
+bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.features $(ARGS)
 
 # Torch picks its own GPU libraries for each platform, so they are not pinned.

@@ -32,7 +32,11 @@ def main() -> None:
         print("|---|--:|--:|")
         for name, out, back in [
             ("fairsay", ["backup", ours], ["restore", ours]),
-            ("django", ["dumpdata", "--format=jsonl", "-o", theirs, *left_out], ["loaddata", theirs]),
+            (
+                "django",
+                ["dumpdata", "--format=jsonl", "-o", theirs, *left_out],
+                ["loaddata", theirs],
+            ),
         ]:
             source = environment(site.folder / "source", **site.settings)
             url = site.postgres.create_database(f"{name}_copy")

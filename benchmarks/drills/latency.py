@@ -15,7 +15,13 @@ def main() -> None:
     with throwaway_installation() as site:
         # These need Django to have been set up.
         from accounts.models import User
-        from benchmarks.drills.people import Crowd, fresh, make_cohort, prepare_study, wait_for_an_epoch
+        from benchmarks.drills.people import (
+            Crowd,
+            fresh,
+            make_cohort,
+            prepare_study,
+            wait_for_an_epoch,
+        )
         from fairmodel.domain import start_baseline
 
         admin = User.objects.create_superuser("admin")

@@ -10,7 +10,9 @@ Estimator = Literal["mixed", "saff"]
 Status = Literal["ok", "no-signal", "too-few"]
 # How gaps add up in a rater's mind: by size, letting them cancel, or with a weight for each sign.
 Form = Literal["absolute", "net", "one-sided"]
-Remedy = Literal["wrong-predictions", "other-attributes", "undefined-rates", "net", "one-sided", "dissenters"]
+Remedy = Literal[
+    "wrong-predictions", "other-attributes", "undefined-rates", "net", "one-sided", "dissenters"
+]
 
 
 class Estimate(TypedDict):

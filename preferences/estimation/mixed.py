@@ -91,7 +91,14 @@ def screen(
     )
     status: Status = "ok" if test.p_value < signal.LEVEL else "no-signal"
     return Screening(
-        question, separability, forms, status, test.p_value, without_gaps, tuple(options), test.reversed_scale
+        question,
+        separability,
+        forms,
+        status,
+        test.p_value,
+        without_gaps,
+        tuple(options),
+        test.reversed_scale,
     )
 
 

@@ -5,6 +5,7 @@ import threading
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 INK, MUTED, LINE = "#1b2733", "#55626f", "#d5dce2"
 # Told apart with any colour vision; the first is the product's own colour.
@@ -15,7 +16,7 @@ matplotlib.rcParams.update(
         "axes.axisbelow": True,
         "axes.edgecolor": MUTED,
         "axes.labelcolor": INK,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlelocation": "left",

@@ -60,7 +60,7 @@ class Dataset:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, schema: Schema, source: str = "table") -> "Dataset":
         """Check `frame` against `schema`; `source` names the table in messages."""
-        check_size(*frame.shape, source)
+        check_size(len(frame), len(frame.columns), source)
         frame = match_columns(frame, schema.required_columns, source, optional=schema.ignore)
         frame = conform(frame.reset_index(drop=True), schema, source)
         try:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 from cohorts.errors import InputError
-from cohorts.reading.encoding import read_document  # noqa: F401
 
 
 def is_number(value: object) -> TypeGuard[float]:

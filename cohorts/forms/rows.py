@@ -96,8 +96,8 @@ class RowsForm(forms.Form):
         )
 
     def _main_position(self, plan: Plan, asked: str | None) -> int:
-        if asked in map(str, range(len(self.uploads))):
-            return int(str(asked))
+        if asked and asked in map(str, range(len(self.uploads))):
+            return int(asked)
         if plan.main in self.names:
             return self.names.index(str(plan.main))
         # The file with the most rows is likely the one with the most bytes for each column.

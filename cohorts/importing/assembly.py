@@ -84,7 +84,7 @@ class _Assembler:
         frame = self.main.to_frame(pieces, self._texts(self.main), stage(progress, 0.8, 1))
         for join in joins:
             frame = self._widened(frame, join, np.concatenate([m[join.file] for m in marks]))
-        check_size(*frame.shape, self.main_name)
+        check_size(len(frame), len(frame.columns), self.main_name)
         several = len(self.tables) > 1
         notes = [
             f"{name}: {note}" if several else note

@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from cohorts.errors import InputError
 from cohorts.reading.columns import MAX_FILE_BYTES, check_width, too_large
-from cohorts.reading.encoding import utf8_blocks
+from cohorts.reading.encoding import text_blocks
 from cohorts.reading.layout import SAMPLE_ROWS, Rows, counts_rows, find_header, is_note
 from cohorts.reading.numbers import NumberStyle
 from cohorts.reading.sheet import Sheet, loose_sheet, text_piece
@@ -120,9 +120,12 @@ class _Parser:
     def _read_irregular(self, block: bytes) -> tuple[pa.Table, bytes]:
         """The block's whole rows, and its end if that stops inside a quoted cell."""
         lines = list(io.StringIO(block.decode(), newline=""))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
-            lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=True
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
         )
         rows, done = [], 0
         try:
@@ -160,9 +163,9 @@ class _Parser:
 
 def _blocks(file: IO[bytes], source: str) -> Iterator[bytes]:
     """The file as UTF-8, in blocks of whole lines."""
-    blocks = utf8_blocks(iter(lambda: file.read(BLOCK_BYTES) + file.readline(4096), b""), source)
+    blocks = text_blocks(iter(lambda: file.read(BLOCK_BYTES) + file.readline(4096), b""), source)
     pending, size = b"", 0
-    for block in blocks:
+    for block in map(str.encode, blocks):
         if (size := size + len(block)) > MAX_FILE_BYTES:
             raise too_large(source)
         cut = (pending.rfind(b"\n") + 1) or (pending.rfind(b"\r") + 1)

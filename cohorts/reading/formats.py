@@ -35,7 +35,8 @@ def read_workbook(file: IO[bytes], source: str, *, verbatim: bool) -> Sheet:
 
     book = CalamineWorkbook.from_filelike(file)
     visible = [m.name for m in book.sheets_metadata if m.visible == SheetVisibleEnum.Visible]
-    pages = [page for page in map(book.get_sheet_by_name, visible) if page.height]
+    pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
+    pages = [page for page in pages if page.height]
     pages.sort(key=lambda page: -page.height * page.width)
     samples = [_texts(page.to_python(nrows=SAMPLE_ROWS)) for page in pages] or [[]]
     header = find_header(samples[0], source)

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
+import pandas as pd
 
 from accounts.models import User
 from cohorts.errors import InputError
@@ -70,7 +71,7 @@ def comparison_verdicts(
     )
     rows = list(given.values_list("participant_id", "tuple_id", "value"))
     people, tuple_ids, values = np.array(rows, dtype=int).reshape(-1, 3).T
-    shown = np.searchsorted(ids, tuple_ids)
+    shown = pd.Index(ids).get_indexer(tuple_ids)
     differences = {}
     for pk, place in position.items():
         own = study_of[shown] == place

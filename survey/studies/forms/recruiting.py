@@ -41,7 +41,8 @@ class ChannelForm(forms.Form):
     """Only the fields that its kind of channel has."""
 
     def __init__(self, *args: Any, channel: Channel, **kwargs: Any) -> None:
-        super().__init__(*args, initial=forms.model_to_dict(channel), **kwargs)
+        super().__init__(*args, **kwargs)
+        self.initial = forms.model_to_dict(channel)
         absent = set() if channel.is_prolific else set(PROLIFIC_SETTINGS)
         if channel.is_clinic:
             absent |= {"turn_away", "code_completed"}

@@ -85,7 +85,8 @@ class SettingsForm(forms.Form):
     """Fields named after settings start from the study's own."""
 
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
-        super().__init__(*args, initial=settings_of(study), **kwargs)
+        super().__init__(*args, **kwargs)
+        self.initial = settings_of(study)
         self.study = study
         self.build()
 

@@ -81,7 +81,8 @@ def participants(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 def participant(request: HttpRequest, pk: UUID, participant_id: int) -> HttpResponse:
     study = (editable if request.method == "POST" else viewable)(request, pk)
-    person = get_object_or_404(study.participants.annotate(standing=standing()), pk=participant_id)
+    person = get_object_or_404(study.participants, pk=participant_id)
+    stands = study.participants.values_list(standing(), flat=True).get(pk=person.pk)
     form = ReviewForm(*posted(request))
     decide = restore if "restore" in request.POST else exclude
     user = current_user(request)
@@ -100,7 +101,8 @@ def participant(request: HttpRequest, pk: UUID, participant_id: int) -> HttpResp
         "participant",
         "participants",
         person=person,
-        standing=STANDINGS[person.standing],
+        standing=STANDINGS[stands],
+        counts=stands == "included",
         flags=[STANDINGS[flag] for flag in FLAGS if getattr(person, flag)],
         about=[
             (name, options[person.demographics[name]])
@@ -111,7 +113,7 @@ def participant(request: HttpRequest, pk: UUID, participant_id: int) -> HttpResp
             (number, [given.get(name, "") for name in study.questions])
             for number, given in answers.items()
         ],
-        can_restore=person.standing in ("excluded", *FLAGS),
+        can_restore=stands in ("excluded", *FLAGS),
         form=form,
     )
 

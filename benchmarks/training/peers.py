@@ -22,6 +22,7 @@ from oxonfair.utils.group_metric_classes import BaseGroupMetric
 from pandas.errors import PerformanceWarning
 
 from benchmarks.training import tables
+from benchmarks.training.trained import Trained
 from cohorts import notions
 from cohorts.audit import audit
 from cohorts.dataset import Dataset
@@ -76,7 +77,7 @@ def compare(name: str, data: Path, seeds: list[int], cache: Path | None) -> list
     dataset, published = tables.load_table(data, name), tables.published_weights(data)
     theirs, ours = defaultdict(list), defaultdict(list)
     for seed in seeds:
-        trained = tables.Trained(dataset, seed)
+        trained = Trained(dataset, seed)
         split = trained.plan.split
         stored = cache and cache / f"{name}-{seed}.npz"
         if stored and stored.exists():

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.training import tables
+from benchmarks.training.trained import Trained
 from cohorts.dataset import Dataset
 from cohorts.weights import Weights
 from fairmodel.learning.plan import usable_weights
@@ -49,7 +50,7 @@ def chosen_test(report: Report) -> Comparison:
     return report["frontier"][report["chosen"]]["test"]
 
 
-def chance(trained: tables.Trained, result: TrainingResult, weights: Weights) -> float:
+def chance(trained: Trained, result: TrainingResult, weights: Weights) -> float:
     test = trained.dataset.take(result.held_out)
     decisions = result.predictor.predict(test.frame)["decision"].to_numpy(bool)
     groups = {name: grouping.groups for name, grouping in test.groupings.items()}
@@ -98,7 +99,7 @@ def main() -> None:
         cases = scenarios(name, dataset, tables.published_weights(args.data))
         reports, aurocs = defaultdict(list), []
         for seed in args.seeds:
-            trained = tables.Trained(dataset, seed, blind=args.blind)
+            trained = Trained(dataset, seed, blind=args.blind)
             for key, (weights, budget, _) in cases.items():
                 result = trained.result(weights, budget=budget)
                 reports[key].append(result.report | {"chance": chance(trained, result, weights)})

@@ -1,18 +1,19 @@
 """The public tables, their splits, and what the training benchmarks share."""
 
 import argparse
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cohorts.dataset import Dataset, load_dataset
 from cohorts.weights import Weights, load_weights
-from fairmodel.learning.plan import check_training
-from fairmodel.learning.settings import TrainingSettings
-from fairmodel.learning.training import TrainingResult, conclude, train_networks
 
 TABLES = ("adult", "compas", "nhanes_diabetes", "support2", "divat3_kidney", "diabetes130")
 
@@ -42,21 +43,6 @@ def weights_on(attributes: Iterable[str], **shares: float) -> Weights:
     return Weights.from_dict({"attributes": {name: {"weights": shares} for name in attributes}})
 
 
-class Trained:
-    """One split's two networks. They do not depend on the weights, so `result` gives what
-    `train` would for any weights, budget and selection rate, without training again."""
-
-    def __init__(self, dataset: Dataset, seed: int, **choices) -> None:
-        self.dataset, self.settings = dataset, TrainingSettings(seed=seed, **choices)
-        self.plan = check_training(dataset, self.settings)
-        self.baseline, self.plain = train_networks(dataset, self.settings, self.plan)
-
-    def result(self, weights: Weights, **choices) -> TrainingResult:
-        settings = replace(self.settings, method="social", **choices)
-        plan = check_training(self.dataset, settings, weights)
-        return conclude(self.baseline, self.plain, settings, plan)
-
-
 def tree_inputs(dataset: Dataset) -> pd.DataFrame:
     """The features as LightGBM takes them, with its own handling of categories."""
     frame = dataset.frame[dataset.feature_columns]
@@ -67,6 +53,25 @@ def tree_inputs(dataset: Dataset) -> pd.DataFrame:
 def crossed_groups(dataset: Dataset) -> np.ndarray:
     codes = np.column_stack([grouping.codes for grouping in dataset.groupings.values()])
     return np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def run_fairsay(*arguments: object) -> Cost:
+    """What a command costs from start to exit, imports included."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "fairsay", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        messages = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(messages.decode())
+    seconds = time.perf_counter() - started
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

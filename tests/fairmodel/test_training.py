@@ -12,7 +12,7 @@ from fairmodel.stored import open_predictor
 from fairmodel.version import code_version
 from jobs.models import Job
 from jobs.queue import cancel_job
-from survey.studies.domain import delete_study
+from survey.studies.domain import close_study, delete_study
 from tests.accounts.factories import make_user
 from tests.cohorts.factories import make_cohort
 from tests.cohorts.samples import make_schema
@@ -153,6 +153,7 @@ def test_the_card_traces_a_predictor_even_after_its_study_is_deleted(fit, cohort
     assert run.out_of_date
     assert out_of_date_among([run]) == {run.pk}
 
+    close_study(study=study, user=admin)
     delete_study(study=study, user=admin)
     card = card_text(Predictor.objects.get(pk=predictor.pk), admin)
     assert [trace for trace in traces if str(trace) not in card] == []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from uuid import UUID
 
 from django.db.models import F
 
@@ -12,7 +13,7 @@ from preferences.models import Fit, FitSource, outdated
 from survey.models import Study
 
 if TYPE_CHECKING:
-    from survey.studies.comparison import Verdict
+    from survey.studies.verdict import Difference
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Round:
     fit: Fit | None = None
     predictor: Predictor | None = None
     comparison: Study | None = None
-    verdict: "Verdict | None" = None
+    verdict: "Difference | None" = None
     out_of_date: bool = False
 
     @property
@@ -48,7 +49,7 @@ def follow_rounds(studies: Sequence[Study], user: User) -> list[Round]:
         .annotate(fit_id=F("run__fit"))
         .order_by("picked_at")
     )
-    comparisons = {
+    comparisons: dict[UUID | None, Study] = {
         comparison.scores_id: comparison
         for comparison in Study.objects.visible_to(user)
         .filter(kind=Study.Kind.COMPARISON, scores__predictor__in=predictors)

@@ -52,8 +52,8 @@ def why_no_weights(screening: Screening) -> str:
         return "No gap varied between the tuples, so the ratings cannot show which of them matter."
     if screening.reversed_scale:
         return (
-            "Ratings clearly rose as the gaps grew, so there are no weights. Is the scale reversed? "
-            "The lowest rating must mean completely unfair."
+            "Ratings clearly rose as the gaps grew, so there are no weights. Is the scale "
+            "reversed? The lowest rating must mean completely unfair."
         )
     allowing = ", beyond what wrong predictions explain" if question.covariates else ""
     return (

@@ -67,7 +67,7 @@ class Supervisor:
         if started - self._beat_at < timeout / 10:
             return
         name = f"{socket.gethostname()}, process {os.getpid()}"
-        Worker(pk=self.id, name=name, seen_at=Now()).save()
+        Worker.objects.update_or_create(pk=self.id, defaults={"name": name, "seen_at": Now()})
         now = time.monotonic()
         # After an outage every heartbeat looks stale. Give the others time to come back too.
         if now - self._beat_at > timeout / 2:

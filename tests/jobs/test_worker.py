@@ -27,6 +27,12 @@ def worker(transactional_db, monkeypatch):
     thread.join()
 
 
+def test_the_heartbeat_goes_on(worker, settings):
+    settings.WORKER_TIMEOUT = 1
+    beats = set()
+    wait_until(lambda: beats.update(Worker.objects.values_list("seen_at")) or len(beats) > 2, 20)
+
+
 def test_a_worker_survives_a_kill_a_task_that_ignores_cancel_and_a_stop(worker, admin, tmp_path):
     pid_file = tmp_path / "pids"
     pid_file.touch()

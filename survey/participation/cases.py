@@ -35,12 +35,28 @@ class Case:
 
     @cached_property
     def card(self) -> SafeString:
-        shared = self.display["case"]
-        columns = [name for name in self.study.case_columns if name in shared]
-        return self._render("card", fields=self._fields(columns, shared), help=self._help(columns))
+        return self._card(explained=False)
 
     @cached_property
     def table(self) -> SafeString:
+        return self._table(explained=False)
+
+    @cached_property
+    def explained_card(self) -> SafeString:
+        """With its fields' help open, as the example shows it."""
+        return self._card(explained=True)
+
+    @cached_property
+    def explained_table(self) -> SafeString:
+        return self._table(explained=True)
+
+    def _card(self, *, explained: bool) -> SafeString:
+        shared = self.display["case"]
+        columns = [name for name in self.study.case_columns if name in shared]
+        fields = self._fields(columns, shared)
+        return self._render("card", fields=fields, help=self._help(columns), explained=explained)
+
+    def _table(self, *, explained: bool) -> SafeString:
         columns = self.study.person_columns
         rows = [
             person
@@ -59,6 +75,7 @@ class Case:
             labels=[self.words[f"label.{name}"] for name in columns],
             stacked=len(columns) > TABLE_COLUMNS,
             help=self._help(columns),
+            explained=explained,
             mark=threshold is not None and f"{threshold:.1%}",
         )
 

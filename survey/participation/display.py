@@ -17,29 +17,12 @@ from numpy.typing import NDArray
 
 from cohorts.dataset import Dataset
 from cohorts.errors import InputError
-from cohorts.hints import identifier_hint
 from survey.models import Study
+from survey.participation.columns import identifying
 
 Rows = NDArray[np.intp]
 # With fewer similar rows than this, a stand-in could be traced to them: draw more widely.
 FEWEST_SIMILAR_ROWS = 10
-MOST_CATEGORIES = 100
-DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}"
-
-
-def showable_columns(dataset: Dataset) -> tuple[list[str], list[str]]:
-    """Columns that may be ticked: those that describe a whole case, and those of each person."""
-    columns = [name for name in dataset.feature_columns if not _identifying(dataset, name)]
-    if dataset.cases is None:
-        return [], columns
-    _, first_rows, case_of_row = np.unique(dataset.cases, return_index=True, return_inverse=True)
-
-    def shared(name: str) -> bool:
-        codes = pd.factorize(dataset.frame[name])[0]
-        return bool((codes == codes[first_rows][case_of_row]).all())
-
-    case_columns = [name for name in columns if shared(name)]
-    return case_columns, [name for name in columns if name not in case_columns]
 
 
 def build_displays(
@@ -57,7 +40,7 @@ def build_displays(
     A row's stand-in depends only on the study's seed, so it is the same under any predictor.
     """
     for name in (*study.case_columns, *study.person_columns):
-        if name not in dataset.feature_columns or _identifying(dataset, name):
+        if name not in dataset.feature_columns or identifying(dataset, name):
             raise InputError(
                 f"The column {name!r} cannot be shown to participants: it may identify someone, "
                 "or is not one of the predictor's inputs."
@@ -199,14 +182,3 @@ def _coded(dataset: Dataset, column: str) -> str | None:
             if pd.to_numeric(values, errors="coerce").notna().all():
                 return name
     return None
-
-
-def _identifying(dataset: Dataset, column: str) -> bool:
-    """Likely identifiers, and text with so many values that it may hold dates, names or notes."""
-    values = dataset.frame[column]
-    if identifier_hint(values):
-        return True
-    if pd.api.types.is_numeric_dtype(values):
-        return False
-    distinct = pd.Series(values.dropna().unique()).astype(str)
-    return len(distinct) > MOST_CATEGORIES or bool(distinct.str.match(DATE).any())

@@ -19,11 +19,9 @@ from cohorts.values import as_text
 from survey.design import TuplePool, describe_tuples, design_tuples
 from survey.design.pool import MOST_TUPLES
 from survey.models import Study, StudyTuple
-from survey.participation.display import build_displays, showable_columns
+from survey.participation.columns import default_columns, showable_columns
+from survey.participation.display import build_displays
 from survey.studies.settings import CHOOSES_TUPLES, apply_settings, hold, require_draft
-
-DEFAULT_CASE_COLUMNS = 4
-DEFAULT_PERSON_COLUMNS = 5
 
 # For each tuple, the table's data rows counted from 1, as the Tuples format lists them.
 RowNumbers = Sequence[Sequence[int]]
@@ -53,7 +51,7 @@ def prepare_tuples(
     dataset = study.cohort.load_dataset()
     arms = {scores: scores.load() for scores in (study.previous_scores, study.scores) if scores}
     first_time = not study.preparation
-    _offer_columns(study, dataset, choose=first_time)
+    _offer_columns(study, dataset, arms[study.scores].values, choose=first_time)
 
     progress(0.3, "Choosing tuples")
     rows = [np.asarray(item.rows) for item in study.tuples.filter(scores=study.scores)]
@@ -118,25 +116,16 @@ def read_row_numbers(frame: pd.DataFrame, source: str) -> list[list[int]]:
     return [tuples[number] for number in wanted]
 
 
-def _offer_columns(study: Study, dataset: Dataset, *, choose: bool) -> None:
-    """Note which columns may be ticked. A new study starts with a few, the attributes' first."""
+def _offer_columns(study: Study, dataset: Dataset, scores: np.ndarray, *, choose: bool) -> None:
+    """Note which columns may be ticked. A new study starts with a few."""
     of_case, of_person = showable_columns(dataset)
     study.preparation |= {"format": 1, "case_columns": of_case, "person_columns": of_person}
     for name in study.case_columns:
         if name in of_person:
             raise InputError(f'"{name}" differs within a case, so show it for each person.')
-    if not choose or study.case_columns or study.person_columns:
-        return
-    own = [dataset.groupings[attribute["name"]].column for attribute in study.attributes]
-    doubtful = {hint["column"] for hint in study.cohort.summary["hints"]}
-    mostly_filled = dataset.frame.notna().mean() >= 0.9
-
-    def first(offered: list[str], count: int) -> list[str]:
-        others = [name for name in offered if mostly_filled[name] and name not in doubtful]
-        return list(dict.fromkeys([*(name for name in own if name in offered), *others]))[:count]
-
-    study.case_columns = first(of_case, DEFAULT_CASE_COLUMNS)
-    study.person_columns = first(of_person, DEFAULT_PERSON_COLUMNS)
+    if choose and not (study.case_columns or study.person_columns):
+        chosen = default_columns(study, dataset, scores, of_case, of_person)
+        study.case_columns, study.person_columns = chosen
 
 
 def _eligible(arms: Mapping[Scores, ScoreArrays]) -> np.ndarray:

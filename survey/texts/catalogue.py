@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from string import digits
 from typing import Any
 
 from survey.models import Study
@@ -54,6 +55,11 @@ def readable(name: str) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def value_label(value: str) -> str:
+    """`female` reads as its group's heading does; `eGFR` stays as it is."""
+    return capitalised(value) if value.islower() else value
 
 
 def scale_labels(points: int) -> list[str]:
@@ -99,13 +105,20 @@ def _own_fields(study: Study) -> Iterator[TextField]:
             yield TextField(f"group.{name}.{group}", "Questions and scale", readable(group))
     yield TextField("question_attribute", "Questions and scale", generic["question_attribute"])
     for column in (*study.case_columns, *study.person_columns):
-        yield TextField(f"label.{column}", "Columns", readable(RUN_TOGETHER.sub(" ", column)))
+        yield TextField(f"label.{column}", "Columns", _column_label(study, column))
         yield TextField(f"help.{column}", "Columns", "", optional=True)
     for question in study.demographics:
         names = {f"ask.{question['name']}": question["name"]}
         names |= {f"option.{question['name']}.{option}": option for option in question["options"]}
         for key, name in names.items():
             yield TextField(key, "About you", generic.get(key, readable(name)))
+
+
+def _column_label(study: Study, column: str) -> str:
+    """An attribute's numbered column, such as Race1, goes by the name that the question uses."""
+    stem = column.rstrip(digits)
+    is_attribute = any(stem.lower() == attribute["name"].lower() for attribute in study.attributes)
+    return readable(RUN_TOGETHER.sub(" ", stem if is_attribute else column))
 
 
 def _value_fields(study: Study) -> list[TextField]:
@@ -117,6 +130,6 @@ def _value_fields(study: Study) -> list[TextField]:
                 (column, values[column]) for column in display["categories"] if column in values
             )
     return [
-        TextField(f"value.{column}.{value}", "Values", value)
+        TextField(f"value.{column}.{value}", "Values", value_label(value))
         for column, value in sorted(pair for pair in shown if pair[1] is not None)
     ]

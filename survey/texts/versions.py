@@ -7,6 +7,7 @@ from django.db import transaction
 
 from accounts.models import User
 from cohorts.errors import InputError
+from cohorts.models import Cohort
 from cohorts.synthetic import KIDNEY_FIELDS
 from survey.models import Study, TextVersion
 from survey.texts.catalogue import catalogue, generic_texts, read_preset
@@ -19,9 +20,14 @@ PLAIN_YES = {"1", "1.0", "y", "yes", "true"}
 Languages = Mapping[str, Mapping[str, str]]
 
 
+def is_about_kidneys(cohort: Cohort) -> bool:
+    """Whether it has the published survey's columns, generated here or uploaded."""
+    return KIDNEY_FIELDS.keys() <= cohort.columns.keys()
+
+
 def start_texts(*, study: Study, preset: str = "") -> TextVersion:
     """Give a draft its default texts, "kidney" or "generic"; by default, whichever suits."""
-    preset = preset or ("kidney" if study.cohort.synthetic == "kidney" else "generic")
+    preset = preset or ("kidney" if is_about_kidneys(study.cohort) else "generic")
     if preset == "kidney":
         texts: dict[str, str] = {}
         for column, field in KIDNEY_FIELDS.items():

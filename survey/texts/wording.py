@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from survey.models import Study, TextVersion
-from survey.texts.catalogue import capitalised, catalogue
+from survey.texts.catalogue import capitalised, catalogue, value_label
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # An image from another host would tell that host the participant's address.
@@ -39,7 +39,7 @@ class Wording:
     def value(self, column: str, value: str | None) -> str:
         if value is None:
             return self["not_recorded"]
-        return self.texts.get(f"value.{column}.{value}", value)
+        return self.texts.get(f"value.{column}.{value}", value_label(value))
 
     def question(self, name: str) -> str:
         """The question about an attribute, or the overall one."""

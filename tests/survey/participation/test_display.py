@@ -9,10 +9,14 @@ from cohorts.dataset import Dataset
 from cohorts.errors import InputError
 from cohorts.models import Cohort
 from cohorts.notions import NAMES
+from cohorts.synthetic import kidney_offers
 from survey.models import Study
 from survey.participation.cases import letter, percent
-from survey.participation.display import build_displays, showable_columns
+from survey.participation.columns import showable_columns
+from survey.participation.display import build_displays
+from tests.cohorts.factories import make_cohort, make_scores
 from tests.cohorts.samples import make_frame, make_schema
+from tests.survey.factories import make_study
 from tests.survey.participation.fieldwork import open_channel, open_study, row_of, visit
 
 ROWS = [np.arange(10) + 12 * donor for donor in range(20)]
@@ -103,6 +107,42 @@ def test_columns_are_sorted_into_the_cases_and_the_persons(dataset):
         ["quality"],
         ["age", "gender", "race", "wait", "height", "weight"],
     )
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("synthetic", ["kidney", ""])
+def test_kidney_offers_show_the_published_columns_and_explain_them(synthetic):
+    frame, schema = kidney_offers(donors=60)
+    cohort = make_cohort(frame=frame, schema=schema, synthetic=synthetic)
+    study = make_study(scores=make_scores(cohort), tuples=3)
+    example = visit(study.channels.get()).walk_until(lambda page: page.title == "An example").html
+
+    assert study.case_columns == ["donor_age", "donor_race", "donor_gender", "kdpi"]
+    assert study.person_columns == ["age", "race", "gender", "epts", "distance"]
+    assert example.count("<details open>") == 2
+    assert re.findall(r"<dt>([^<]*)</dt><dd>(?:From|Miles)", example) == [
+        "Kidney quality",
+        "Survival score",
+        "Miles away",
+    ]
+
+
+@pytest.mark.django_db
+def test_another_table_shows_its_attributes_then_what_explains_the_scores():
+    frame, rng = make_frame(600), np.random.default_rng(0)
+    for place, values in enumerate((2, 30, 90)):
+        frame.insert(1, f"noise{place}", rng.choice([f"v{n}" for n in range(values)], 600))
+    frame["urgency"] = np.where(frame["arp"] + rng.normal(0, 0.2, 600) > 0.5, "high", "low")
+    frame = frame.rename(columns={"race": "Race1"})
+    attributes = make_schema().to_dict()["attributes"]
+    attributes["race"]["column"] = "Race1"
+    cohort = make_cohort(frame=frame, schema=make_schema(attributes=attributes))
+    study = make_study(scores=cohort.scores.get(), tuples=3)
+    html = visit(study.channels.get()).walk_to_tuples().html
+
+    assert study.person_columns == ["age", "gender", "Race1", "urgency", "wait"]
+    assert '<th scope="col" class="field">Race</th>' in html
+    assert set(re.findall(r"Urgency</span> (\w+)", html)) == {"High", "Low"}
 
 
 def test_coded_groups_are_shown_by_name():

@@ -118,7 +118,12 @@ def start_synthetic(*, owner: User, kind: str, name: str = "", **options: Any) -
     else:
         name, cells = name or "Synthetic liver transplants", options["rows"] * 120
     pk = uuid4()
-    arguments: dict[str, Any] = {"owner_id": owner.pk, "name": name, "kind": kind, "options": options}
+    arguments: dict[str, Any] = {
+        "owner_id": owner.pk,
+        "name": name,
+        "kind": kind,
+        "options": options,
+    }
     if cells <= SMALL_CELLS:
         generate_cohort(silent, str(pk), **arguments)
         return Started(pk, None)

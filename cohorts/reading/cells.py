@@ -28,6 +28,8 @@ _NOISE = r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x{200b}\x{feff}]"
 _TIDY = re.compile(r"(?![ #])[ -~]*[!-~]")
 _NUMERALS = re.compile(r"[\W\de]+")
 _CODE = re.compile(r"[A-Za-z]{1,3}[\d.]+|0\d[\d.]*|\d{16,}|\d+[A-Z]\w*")
+# Such as <0.1, (20.5), 20.5- or, among decimal points, 0,5.
+_MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")
 _MAX_STRAY_SHARE = 0.2
 _MAX_STRAY_VALUES = 5
 
@@ -138,9 +140,9 @@ def stray_text(column: pd.Series) -> str | None:
     if distinct_numbers <= MANY_NUMBERS or any(_CODE.fullmatch(word) for word in words.index):
         return None
     words = words[~words.index.str.lower().isin(MISSING)]
-    if not 0 < len(words) <= _MAX_STRAY_VALUES and not 0 < words.sum() <= 0.01 * counts.sum():
-        return None
-    if words.sum() > _MAX_STRAY_SHARE * counts.sum():
+    few = len(words) <= _MAX_STRAY_VALUES or words.sum() <= 0.01 * counts.sum()
+    rare = few and words.sum() <= _MAX_STRAY_SHARE * counts.sum()
+    if not len(words) or not (rare or all(map(_MARKED_NUMBER.fullmatch, words.index))):
         return None
     first = int(np.argmax(column.isin(words.index)))
     others = f" (other rows have {quoted(words.index[1:], 3)})" if len(words) > 1 else ""

@@ -19,25 +19,28 @@ from cohorts.reading.layout import SAMPLE_ROWS, Rows, counts_rows, find_header, 
 from cohorts.reading.numbers import NumberStyle
 from cohorts.reading.sheet import Sheet, loose_sheet, text_piece
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 2**20
 SAMPLE_BYTES = 2**20
+_MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)\b|(\[\s*)?\{\s*"[^"]*"\s*:)', re.I)
 
 
 def read_delimited(file: IO[bytes], source: str, *, verbatim: bool) -> Sheet:
     blocks = _blocks(file, source)
     first = next(blocks, b"")
     lines = _first_lines(first)
-    separator, rows, ends = max(
-        (_sample(lines, separator) for separator in SEPARATORS), key=lambda s: _regularity(s[1])
-    )
+    if _MARKUP.match("".join(lines[:3])):
+        raise InputError(f"{source} holds HTML, XML or JSON, not a table. Save it as CSV.")
+    separator, rows, ends = _separated(lines)
     header = find_header(rows, source)
     names, sample = rows[header], rows[header + 1 :]
     width = max(len(names), _regularity(sample)[1])
     check_width(len(names) - names.count(""), source)
-    # R writes no name for its row numbers, and no separator for one either.
-    if width == len(names) + 1 and any(row[-1] for row in sample if row) and counts_rows(sample):
+    # R writes no name for its row numbers, and no separator for one either. Between commas, an
+    # extra value is more likely half of a number such as 0,5, unless R's quotes are there.
+    one_more = width == len(names) + 1 and any(row[-1] for row in sample if row)
+    if one_more and counts_rows(sample) and (separator != "," or lines[ends[header]][0] == '"'):
         names = ["", *names]
     parser = _Parser(source, separator, len(names), width, line=ends[header])
     body = first[len("".join(lines[: ends[header]]).encode()) :]
@@ -144,8 +147,9 @@ class _Parser:
         spare_ends = len(row) > self.named and not any(cells[self.named :])
         if spare_ends or not any(cells) or (len(row) == 1 and is_note(cells)):
             return (row + [""] * self.named)[: self.named]
+        decimals = ", decimal commas too" if self.separator == "," else ""
         mend = (
-            f"Put quotes around values that contain {SEPARATORS[self.separator]}"
+            f"Put quotes around values that contain {SEPARATORS[self.separator]}{decimals}"
             if len(row) > self.named
             else "Add the missing values, or check that the file is complete"
         )
@@ -183,6 +187,19 @@ def _first_lines(block: bytes) -> list[str]:
     lines = list(islice(text, 2 * SAMPLE_ROWS))
     cut_short = len(block) > SAMPLE_BYTES and 1 < len(lines) < 2 * SAMPLE_ROWS
     return lines[:-1] if cut_short else lines
+
+
+def _separated(lines: list[str]) -> tuple[str, list[list[str]], list[int]]:
+    """The sample under the separator that gives the most regular rows."""
+    best = max((_sample(lines, mark) for mark in "\t;|,"), key=lambda s: _regularity(s[1]))
+    # Text is full of spaces, so they separate only where nothing else does, and on every line.
+    if _regularity(best[1])[0] > len(best[1]) / 2:
+        return best
+    spaced = _sample(lines, " ")
+    throughout = all(len(row) > 1 for row in spaced[1] if any(row))
+    return (
+        spaced if throughout and _regularity(spaced[1])[0] > 2 * _regularity(best[1])[0] else best
+    )
 
 
 def _sample(lines: list[str], separator: str) -> tuple[str, list[list[str]], list[int]]:

@@ -35,7 +35,8 @@ def read_workbook(file: IO[bytes], source: str, *, verbatim: bool) -> Sheet:
 
     book = CalamineWorkbook.from_filelike(file)
     visible = [m.name for m in book.sheets_metadata if m.visible == SheetVisibleEnum.Visible]
-    pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
+    has_merges = not source.lower().endswith(".ods")  # the library cannot list an ODS file's
+    pages = [book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in visible]
     pages = [page for page in pages if page.height]
     pages.sort(key=lambda page: -page.height * page.width)
     samples = [_texts(page.to_python(nrows=SAMPLE_ROWS)) for page in pages] or [[]]
@@ -48,7 +49,7 @@ def read_workbook(file: IO[bytes], source: str, *, verbatim: bool) -> Sheet:
             f"{source} has the same columns on the sheets {quoted(twins)}. Put the rows that you "
             "want on one sheet, and remove the others."
         )
-    rows = pages[0].to_python()[header + 1 :]
+    rows = _unmerged(pages[0], header)[header + 1 :]
     step = PIECE_CELLS // 20 // len(names) + 1
     pieces = (
         text_piece(_texts(rows[at : at + step]), len(names)) for at in range(0, len(rows), step)
@@ -137,6 +138,16 @@ class _FirstTable(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self.rows and self.rows[-1] and not self.finished:
             self.rows[-1][-1] += data
+
+
+def _unmerged(page: Any, header: int) -> list[list[Any]]:
+    """A sheet's rows. A value that is merged down over rows of data belongs to each of them."""
+    rows, (top, left) = page.to_python(), page.start
+    for (first, column), (last, _) in page.merged_cell_ranges or ():
+        if header < first - top < len(rows) and 0 <= column - left < page.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _texts(rows: list[list[Any]]) -> list[list[str]]:

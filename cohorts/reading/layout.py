@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +16,9 @@ SAMPLE_ROWS = 100
 Rows = Sequence[Sequence[str]]
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale):?", re.I)
+_STATISTIC = re.compile(r"(mean|average|median|min(imum)?|max(imum)?|count|sd):?", re.I)
+_IDENTIFIER = re.compile(r"\w+([-./]\w+)*")
+_RULER = re.compile(r":?[-=_]+:?")
 _MAX_EXTRA_ROWS = 10
 
 
@@ -64,6 +68,27 @@ def drop_empty_rows(piece: pa.Table) -> pa.Table:
     return piece.filter(pc.invert(empty))
 
 
+def drop_inserted_rows(piece: pa.Table, names: Sequence[str]) -> pa.Table:
+    """Without comments, and the header's repeats that joining files or printing pages leaves."""
+    if piece.num_columns < 2:
+        return piece
+    first = piece.column(0)
+    at = max(range(len(names)), key=lambda place: bool(names[place]))
+    suspect = pc.or_kleene(pc.ends_with(piece.column(at), names[at]), pc.starts_with(first, "# "))
+    if not pc.any(suspect).as_py():
+        return piece
+    repeats = [
+        pc.fill_null(pc.equal(pc.utf8_trim(column, " \ufeff"), name), False)
+        for column, name in zip(piece.columns, names, strict=True)
+        if name
+    ]
+    comments = [
+        pc.fill_null(pc.starts_with(first, "# "), False),
+        *map(pc.is_null, piece.columns[1:]),
+    ]
+    return piece.filter(pc.invert(pc.or_(reduce(pc.and_, repeats), reduce(pc.and_, comments))))
+
+
 def count_subheadings(rows: Rows) -> int:
     """How many of the first rows under the header are units or descriptions, not data."""
     rows = [row for row in rows if any(row)]
@@ -82,8 +107,11 @@ def count_footers(piece: pa.Table) -> int:
     count = 0
     for row in reversed(rows[1:]):
         at, first = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
-        total = _TOTAL.fullmatch(first) and (not all(row) or looks_like_number(rows[0][at]))
-        note = is_note(row) and len(row) > 2 and not first.isalnum()
+        if looks_like_number(rows[0][at]):
+            total = bool(_TOTAL.fullmatch(first) or _STATISTIC.fullmatch(first))
+        else:
+            total = bool(_TOTAL.fullmatch(first)) and not all(row)
+        note = is_note(row) and len(row) > 2 and not _IDENTIFIER.fullmatch(first)
         if not (total or note) or pc.sum(pc.equal(piece.column(at), first)).as_py() > 1:
             break
         count += 1
@@ -107,6 +135,8 @@ def _names_in(rows: Rows, at: int) -> set[int]:
 
 def _is_subheading(row: Sequence[str], below: Rows) -> bool:
     """It has no number, has words where the other rows have numbers, and shares no value."""
+    if all(_RULER.fullmatch(cell) for cell in row if cell) and max(map(len, row)) > 2:
+        return True
     if any(looks_like_number(cell) for cell in row):
         return False
     units = words = 0

@@ -11,6 +11,7 @@ from cohorts.reading.layout import (
     count_subheadings,
     counts_rows,
     drop_empty_rows,
+    drop_inserted_rows,
 )
 from cohorts.reading.numbers import NumberStyle
 
@@ -53,19 +54,25 @@ def loose_sheet(
     subheadings = 0 if verbatim else count_subheadings(sample)
     if subheadings:
         notes.append(f"Skipped {_rows(subheadings)} of units or descriptions under the header.")
-    return Sheet(kept, _data_rows(pieces, subheadings, notes), notes=notes)
+    return Sheet(kept, _data_rows(pieces, names, subheadings, notes), notes=notes)
 
 
-def _data_rows(pieces: Iterable[pa.Table], skip: int, notes: list[str]) -> Iterator[pa.Table]:
+def _data_rows(
+    pieces: Iterable[pa.Table], names: Sequence[str], skip: int, notes: list[str]
+) -> Iterator[pa.Table]:
     # One piece is held back, as the last may end in totals.
-    held = None
+    held, inserted = None, 0
     for piece in map(drop_empty_rows, pieces):
-        piece, skip = piece.slice(skip), max(skip - piece.num_rows, 0)
+        whole, skip = piece.slice(skip), max(skip - piece.num_rows, 0)
+        piece = drop_inserted_rows(whole, names)
+        inserted += whole.num_rows - piece.num_rows
         if held is not None and piece.num_rows < 20:
             piece = pa.concat_tables([held, piece])
         elif held is not None:
             yield held
         held = piece
+    if inserted:
+        notes.append(f"Skipped {_rows(inserted)} of comments or repeated column names.")
     if held is not None:
         if footers := count_footers(held):
             notes.append(f"Skipped {_rows(footers)} of totals or notes at the end.")

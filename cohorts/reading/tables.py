@@ -22,10 +22,12 @@ from cohorts.reading.delimited import read_delimited, read_headerless
 from cohorts.reading.encoding import read_document
 from cohorts.reading.layout import clean_name
 from cohorts.reading.sheet import Sheet
+from cohorts.values import quoted
 
 TableSource = str | Path | IO[bytes]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst")
 _UNNAMED = re.compile(r"unnamed column \d+")
 # What R, databases and statistics packages write for a missing value, in every column.
 _EXPORTED_MISSING = {"NA", "NULL", "null", "NaN", "nan", "<NA>", "\\N", ".", "?"}
@@ -42,6 +44,11 @@ class TableFile:
             for place in self._places
         ]
         self.columns = _distinct(names, source, repeats)
+        if len(names) == 1 and re.search(r"\S[,;|]\S", names[0]):
+            raise InputError(
+                f"{source} has each whole row in a single cell, starting with {quoted(names)}. "
+                "Use the file as it was exported, or split it with Excel's Text to Columns."
+            )
 
     def pieces(self, progress: Progress = silent) -> Iterator[pa.Table]:
         """The rows, once, in pieces whose cells are not yet typed."""
@@ -150,9 +157,9 @@ def _open_sheet(
     file.seek(0)
     if start == b"PAR1":
         return formats.read_parquet(file, source)
+    if suffix in _ARCHIVES:
+        raise InputError(f"{source} is an archive. Unpack it, and use the table inside.")
     if start in _WORKBOOK_STARTS:
-        if suffix == ".zip":
-            raise InputError(f"{source} is a zip archive. Unpack it, and use the table inside.")
         if size > formats.MAX_WORKBOOK_BYTES:
             raise InputError(f"{source} is over 200 MB, the limit for workbooks. Save it as CSV.")
         return formats.read_workbook(file, source, verbatim=verbatim)

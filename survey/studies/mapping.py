@@ -15,7 +15,7 @@ from survey.studies.survey_tools import squeeze
 BLANK = 0  # what an answer such as "I can't tell" is mapped to
 NAMED_TUPLE = re.compile(r"(?<![^\W\d_])(?:tuple|case|t)[\s_.#-]*(\d{1,4})(?!\d)", re.IGNORECASE)
 LOOPED_TUPLE = re.compile(r"(\d{1,4})_\D")  # Qualtrics' Loop & Merge: 12_Q3
-NO_ANSWER = {"idontknow", "dontknow", "na", "noanswer", "notsure", "prefernottosay"}
+NO_ANSWER = {"idontknow", "dontknow", "na", "nan", "noanswer", "notsure", "prefernottosay"}
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ QUALTRICS_SPAM = {"8", "9", "12", "spam", "surveypreviewspam", "importedspam"}
 # A rating question has a handful of short answers.
 MOST_ANSWERS = 30
 LONGEST_ANSWER = 60
+WHOLE_NUMBER = r"^(-?\d{1,2})[.,]0+(?:[eE]\+?0+)?$"  # as a spreadsheet may spell it: 3.00E+00
+WITHHELD = "(other text)"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def squeeze(text: object) -> str:
 def read_export(table: pd.DataFrame, source: str, *, labels: Iterable[str] = ()) -> SurveyExport:
     """Understand a table read as text. `labels` are answers known to be points of the scale."""
     table = table.astype("str").apply(lambda column: column.str.strip()).replace("", None)
+    table = table.replace(WHOLE_NUMBER, r"\1", regex=True)
     wording: dict[str, str] = {}
     tests = 0
     unfinished = pd.Series(False, index=table.index)
@@ -68,7 +71,7 @@ def read_export(table: pd.DataFrame, source: str, *, labels: Iterable[str] = ())
         ids = _column(table, {}, "id", "responseid")
     else:
         ids = _column(table, {}, "participant", "participantid", "respondent", "respondentid", "id")
-        tool = GOOGLE_FORMS if ids is None and _has_times(table.iloc[:, 0]) else OTHER
+        tool = GOOGLE_FORMS if ids is None and _times(table) is not None else OTHER
 
     known = {squeeze(label) for label in labels}
     kept = [name for name in table if _could_be_ratings(table[name], wording.get(name, ""), known)]
@@ -80,8 +83,9 @@ def read_export(table: pd.DataFrame, source: str, *, labels: Iterable[str] = ())
             f"{source} has no column of ratings. Expected our ratings format (participant, tuple, "
             "attribute, rating), or one row per respondent with a column for each question."
         )
-    answers = table[kept]
-    keys = _fingerprints(answers, table.iloc[:, 0], tool) if ids is None else _checked(ids, source)
+    private = {a for name in kept for a in table[name].dropna().unique() if _is_private(a, known)}
+    answers = table[kept].mask(table[kept].isin(private), WITHHELD)
+    keys = _fingerprints(answers, _times(table)) if ids is None else _checked(ids, source)
     return SurveyExport(
         tool=tool,
         answers=answers.set_axis(keys)[~unfinished.to_numpy()],
@@ -128,27 +132,44 @@ def _squeezed(column: "pd.Series[str] | None", table: pd.DataFrame) -> "pd.Serie
     return pd.Series("", index=table.index) if column is None else column.map(squeeze)
 
 
-def _has_times(column: "pd.Series[str]") -> bool:
-    """Google Forms names its first column in the form's language, so the values decide."""
-    timed = column.dropna().str.contains(r"\d:\d\d")
-    return squeeze(column.name) == "timestamp" or (len(timed) > 0 and bool(timed.all()))
+def _times(table: pd.DataFrame) -> "pd.Series[str] | None":
+    """Google Forms names its timestamps in the form's language, so the values decide."""
+    for name, column in table.items():
+        timed = column.dropna().str.contains(r"\d:\d\d")
+        if squeeze(name) == "timestamp" or (len(timed) and timed.all()):
+            return column
+    return None
 
 
 def _could_be_ratings(column: "pd.Series[str]", wording: str, labels: set[str]) -> bool:
-    answers = column.dropna().unique()
-    if not 0 < len(answers) <= MOST_ANSWERS or BOOKKEEPING.fullmatch(squeeze(column.name)):
+    counts = column.value_counts()
+    if not 0 < len(counts) <= MOST_ANSWERS or BOOKKEEPING.fullmatch(squeeze(column.name)):
         return False
-    on_scale = [squeeze(a) in labels or bool(re.match(r"-?\d{1,2}(?![\d/:-])", a)) for a in answers]
-    if all(on_scale):
+    on_scale = counts[[_is_point(answer, labels) for answer in counts.index]].sum()
+    if on_scale >= counts.sum() / 2:
         return True
-    if PERSONAL.search(f"{column.name} {wording}".replace("_", " ")) and not any(on_scale):
+    if not on_scale and PERSONAL.search(f"{column.name} {wording}".replace("_", " ")):
         return False
-    return all(len(a) <= LONGEST_ANSWER and not re.search(r"@|\d:\d\d|\d{5}", a) for a in answers)
+    return not any(_is_private(answer, labels) for answer in counts.index)
+
+
+def _is_point(answer: str, labels: set[str]) -> bool:
+    numbered = re.fullmatch(r"-?\d{1,2}(?![\d/:-])[^@]*", answer)
+    return squeeze(answer) in labels or (bool(numbered) and len(answer) <= LONGEST_ANSWER)
+
+
+def _is_private(answer: str, labels: set[str]) -> bool:
+    """Whether it may be an address, a number that reaches someone, or their own words."""
+    telling = len(answer) > LONGEST_ANSWER or re.search(r"@|\d:\d\d|\d{5}", answer)
+    return bool(telling) and squeeze(answer) not in labels
 
 
 def _checked(ids: "pd.Series[str]", source: str) -> list[str]:
     if ids.isna().any():
-        raise InputError(f"{source}: {ids.isna().sum()} responses have no value in {ids.name!r}.")
+        raise InputError(
+            f"{source}: row {ids.index[ids.isna()][0] + 1} has no value in {ids.name!r}. "
+            "Fill it in, or remove the row."
+        )
     if ids.duplicated().any():
         raise InputError(
             f"{source}: {ids.name!r} has {ids[ids.duplicated()].iloc[0]!r} twice. "
@@ -157,12 +178,12 @@ def _checked(ids: "pd.Series[str]", source: str) -> list[str]:
     return list(ids)
 
 
-def _fingerprints(answers: pd.DataFrame, first: "pd.Series[str]", tool: str) -> list[str]:
+def _fingerprints(answers: pd.DataFrame, times: "pd.Series[str] | None") -> list[str]:
     """Keys for respondents who have no id: their answers, and the minute at which they sent them.
 
     The minute is the one part of a timestamp that survives a spreadsheet and a change of zone.
     """
-    minutes = first.str.extract(r"\d:(\d\d)")[0] if tool == GOOGLE_FORMS else [""] * len(first)
+    minutes = [""] * len(answers) if times is None else times.str.extract(r"\d:(\d\d)")[0]
     digests = pd.Series(
         [
             hashlib.sha256(

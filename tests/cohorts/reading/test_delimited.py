@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cohorts.errors import InputError
-from cohorts.reading import columns, delimited, read_table, tables
+from cohorts.reading import columns, delimited, read_table, stray_text, tables
 
 CLEAN = pd.DataFrame(
     {
@@ -87,6 +87,14 @@ SAME = {
     "totals": TEXT + "Total,,222337.5,18.9,\n",
     "footnote": TEXT + "\nSource: our registry\n",
     "code fence": f"```csv\n{TEXT}```\n",
+    "spaces": saved(sep=" ", quoting=csv.QUOTE_NONNUMERIC),
+    "two files joined": TEXT.replace("\n21,", f"\n\ufeff{HEADER}\n21,"),
+    "comment between rows": TEXT.replace("\n21,", "\n# second batch\n21,"),
+    "ruler under the header": f"{HEADER}\n--,----,------,-----,-----\n{BODY}",
+    "row of means": TEXT + "Mean,,7411.25,0.4725,\n",
+    "r row names between commas": CLEAN.rename(index=str).to_csv(
+        index_label=False, quoting=csv.QUOTE_NONNUMERIC
+    ),
     "pandas index": saved(index=True),
     "r row names": saved(index=True, index_label=False, sep="\t"),
 }
@@ -100,6 +108,10 @@ REFUSED = {
     TEXT[:-10]: "line 41 has 3 values",
     TEXT.replace("3,Leeds", '3,"Leeds', 1): "line 4 has a quotation mark",
     'a,b\n1,"x\n2,y\n': "line 2 has a quotation mark",
+    "id,score\n1,0,5\n2,0,25\n": "line 2 has 3 values, .* decimal commas too",
+    '"a,b"\n"1,2"\n"3,4"\n': "each whole row in a single cell",
+    "<html><table><tr><td>1</td></tr></table>": "holds HTML, XML or JSON",
+    '[\n  {"a": 1, "b": 2},\n  {"a": 3, "b": 4}]': "HTML, XML or JSON, not a table",
     TEXT.replace("score", "income"): 'two columns named "income"',
     "a;b\n1;1.234\n2;12.500\n": '"b" has "1.234", which could be 1.234 or 1234',
     "a\tb\n1\t1,234\n2\t7\n": '"b" has "1,234", which could be 1.234 or 1234',
@@ -160,6 +172,7 @@ def test_rows_that_only_resemble_totals_or_units_are_kept():
     assert len(read("health,age,sex\nGood,30,F\nPoor,40,M\nAverage,50,\n")) == 3
     assert len(read("age,city\nunknown,Leeds\n1,York\n2,Hull\n3,Bath\n4,Ely\n")) == 5
     assert len(read("age,city\n>89,Leeds\n1,York\n2,Hull\n3,Bath\n4,Ely\n")) == 5
+    assert len(read("id,age,sex\nP-1,30,F\nP-2,40,M\nP-3,,\n")) == 3
 
 
 def test_a_survey_export_keeps_its_question_rows_as_text():
@@ -226,3 +239,10 @@ def test_any_bytes_give_a_table_or_a_message(content, as_text):
         assert "is damaged" not in str(error) or content[:2] in (b"PK", b"PA", b"\x1f\x8b")
     else:
         assert len(frame) and set(map(str, frame.dtypes)) <= {"int64", "float64", "str"}
+
+
+@pytest.mark.parametrize("spelling", ["({})", "{}-", "<{}"])
+def test_measurements_with_many_marked_numbers_are_not_taken_for_categories(spelling):
+    cells = [*map(str, range(20)), *map(spelling.format, range(20))]
+    fault = stray_text(read("n\n" + "\n".join(cells))["n"])
+    assert fault.startswith(f'holds numbers, but row 21 has "{spelling.format(0)}"')

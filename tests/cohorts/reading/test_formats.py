@@ -81,3 +81,9 @@ def test_an_optn_file_takes_its_names_from_the_htm_beside_it(tmp_path):
         "KDPI": [0.35, None, 0.9, 0.1],
     }
     pd.testing.assert_frame_equal(read_table(path), pd.DataFrame(expected))
+
+
+def test_a_value_merged_over_several_rows_belongs_to_each(tmp_path):
+    frame = pd.DataFrame({"kdpi": [20, 20, 20, 85, 85], "rank": [1, 2, 3, 1, 2], "age": range(5)})
+    frame.set_index(["kdpi", "rank"]).to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx"), frame)

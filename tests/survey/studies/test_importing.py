@@ -45,6 +45,7 @@ def stored(study):
         pytest.param(tools.QUALTRICS_LEGACY.replace(",", "\t").encode("utf-16"), id="legacy-tsv"),
         pytest.param(tools.LIMESURVEY, id="limesurvey"),
         pytest.param(tools.GOOGLE_FORMS.encode("cp1252"), id="google-forms"),
+        pytest.param(tools.GOOGLE_FORMS.replace(",4,", ",4.000000E+00,"), id="exponent"),
     ],
 )
 def test_each_tools_export_gives_the_same_ratings_once(bring, study, content):
@@ -181,3 +182,10 @@ def test_importing_freezes_a_draft_and_a_locked_study_refuses(draft):
     lock_study(study=draft, user=draft.owner)
     with pytest.raises(InputError, match="locked"):
         import_ratings(study=draft, frame=make_ratings(draft, 1))
+
+
+def test_one_written_answer_neither_hides_a_column_of_ratings_nor_is_stored(bring, study):
+    content = tools.GOOGLE_FORMS.replace("I can’t tell", "ask me at ann@example.org")
+    assert "Added 7 ratings by 2 people" in bring(content, {"point_0": str(BLANK)})
+    assert stored(study) == tools.RATINGS
+    assert "example.org" not in str(RatingImport.objects.get().summary)

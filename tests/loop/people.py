@@ -44,11 +44,14 @@ class Person:
             box.fill(PASSWORD)
         self.page.keyboard.press("Enter")
         self.page.wait_for_url(lambda url: "/join/" not in url)
-        self.page.goto(invitation.split("/join/")[0])
-        if self.page.locator("[name=username]").count():
-            self.page.fill("[name=username]", username)
-            self.page.fill("[name=password]", PASSWORD)
-            self.press("Log in")
+        self.log_in(invitation.split("/join/")[0], username, PASSWORD)
+
+    def log_in(self, site, username, password):
+        self.page.context.clear_cookies()
+        self.page.goto(site)
+        self.page.fill("[name=username]", username)
+        self.page.fill("[name=password]", password)
+        self.press("Log in")
 
 
 class Researcher(Person):

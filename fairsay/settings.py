@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.conf import global_settings
 
 from cohorts.errors import InputError
 from fairsay.environment import data_dir, stored_secret_key
@@ -165,6 +166,10 @@ AXES_LOCKOUT_CALLABLE = "accounts.throttling.locked_out"
 # No URL leads into the file store: views send its files, after checking who is asking.
 MEDIA_ROOT = DATA_DIR / "files"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the column picker of a 1,000-column table
+FILE_UPLOAD_HANDLERS = [
+    "fairsay.security.NoUploadsFromStrangers",
+    *global_settings.FILE_UPLOAD_HANDLERS,
+]
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES: dict[str, dict[str, Any]] = {

@@ -85,6 +85,11 @@ def test_stored_files_have_no_url(client, admin):
         assert client.get(f"/{prefix}{name}").status_code == 404
 
 
+@pytest.mark.parametrize("path", ["/login/", "/s/key/withdraw/"])
+def test_a_public_page_takes_no_file(client, db, path):
+    assert client.post(path, {"file": BytesIO(b"x")}).status_code == 400
+
+
 def test_a_full_disk_leaves_no_fragment(file_store):
     class Overflowing(File):
         def chunks(self):

@@ -6,7 +6,7 @@ ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 FAIRSAY_DATA_DIR=/data
 RUN pip install --index-url "$TORCH_INDEX" torch==2.13.0
 
 COPY . /source
-RUN pip install "/source[server,s3,stats]" \
+RUN pip install --constraint /source/requirements.txt "/source[server,s3,stats]" \
     && useradd --create-home fairsay \
     && install -d -o fairsay -m 700 /data
 

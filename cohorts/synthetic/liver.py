@@ -6,7 +6,6 @@ follow the paper's Table 1. The other features and their effects are invented.
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from cohorts.errors import InputError
 from cohorts.schema import Schema
@@ -41,6 +40,8 @@ MAX_ROWS = 2_000_000
 
 def liver_transplants(*, rows: int = 160_360, seed: int = 0) -> tuple[pd.DataFrame, Schema]:
     """Return one row per transplant, and its schema."""
+    from scipy.special import expit, logit  # slow to import, and every process loads this module
+
     if not 1_000 <= rows <= MAX_ROWS:
         raise InputError(f"Choose 1,000 to {MAX_ROWS:,} transplants, not {rows:,}.")
     rng = np.random.default_rng(seed)

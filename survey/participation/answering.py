@@ -71,8 +71,10 @@ def store(*, questionnaire: Questionnaire, participant: Participant, answer: Ans
         return step
     if answer.ratings:
         case = questionnaire.case(participant.plan[participant.step]["tuple"])
-        position = fields["tuples_rated"]
-        statements.insert_ratings(participant, case.pk, answer.ratings, position, seconds)
+        statements.insert_ratings(
+            (participant.pk, case.pk, question, value, fields["tuples_rated"], seconds)
+            for question, value in answer.ratings.items()
+        )
     if study and answer.ends_as:
         places.release(study, Q(pk=participant.pk))
     elif study:

@@ -87,7 +87,7 @@ def _verify(channel: Channel, request: HttpRequest) -> list[str]:
     try:
         claims = jwt.decode(
             token,
-            _key_client(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token).key,
+            _key_client(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token),
             algorithms=["RS256"],
             audience=channel.audience or own_addresses,
             leeway=CLOCK_SKEW_SECONDS,

@@ -4,7 +4,8 @@ Building them through the ORM took half of a submission's CPU. Only fields' own 
 into the SQL; every value is a parameter.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -28,6 +29,8 @@ RATE = """
     INSERT INTO survey_rating (participant_id, tuple_id, attribute, value, position, seconds)
     VALUES {}
 """
+RatingRow = tuple[int, int, str, int | None, int | None, float | None]
+MOST_PARAMETERS = 60_000
 
 
 def find_participant(token: str) -> Any:
@@ -50,14 +53,11 @@ def advance(participant: Participant, values: Mapping[str, Any]) -> bool:
         return cursor.rowcount == 1
 
 
-def insert_ratings(
-    participant: Participant,
-    tuple_id: int,
-    ratings: Mapping[str, int | None],
-    position: int,
-    seconds: float,
-) -> None:
-    rows = [(participant.pk, tuple_id, *rating, position, seconds) for rating in ratings.items()]
-    placeholders = ", ".join(["(%s, %s, %s, %s, %s, %s)"] * len(rows))
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(RATE.format(placeholders), [cell for row in rows for cell in row])
+def insert_ratings(rows: Iterable[RatingRow]) -> None:
+    """Imports use this too: `bulk_create` spends most of its time making and reading objects."""
+    connection, remaining = connections[DEFAULT_DB_ALIAS], iter(rows)
+    most = (connection.features.max_query_params or MOST_PARAMETERS) // 6
+    with connection.cursor() as cursor:
+        while batch := list(islice(remaining, most)):
+            placeholders = ", ".join(["(%s, %s, %s, %s, %s, %s)"] * len(batch))
+            cursor.execute(RATE.format(placeholders), [cell for row in batch for cell in row])

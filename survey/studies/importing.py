@@ -23,6 +23,7 @@ from cohorts.values import as_text, canonical_value, name_key, quoted
 from jobs.queue import cancel_job
 from survey.design.formats import GAP_COLUMNS, RATING_COLUMNS, check_ratings
 from survey.models import Participant, Rating, RatingImport, Study
+from survey.participation.statements import insert_ratings
 from survey.quality import rule_of
 from survey.studies.domain import move
 from survey.studies.settings import hold
@@ -270,8 +271,8 @@ def _store(
             )
             for who, tuples in zip(batch, rated, strict=True)
         )
-        Rating.objects.bulk_create(
-            Rating(participant_id=person.pk, tuple_id=tuple_id, attribute=question, value=value)
+        insert_ratings(
+            (person.pk, tuple_id, question, value, None, None)
             for who, person in zip(batch, people, strict=True)
             for (tuple_id, question), value in answers[who].items()
         )

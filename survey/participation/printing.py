@@ -7,6 +7,7 @@ from uuid import UUID
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
+from django.views.decorators.http import require_safe
 
 from cohorts.errors import InputError
 from survey.models import Channel, Participant, Study
@@ -23,6 +24,7 @@ NOTICES = (
 )
 
 
+@require_safe
 def questionnaire(request: HttpRequest, pk: UUID) -> HttpResponse:
     """Every channel in every language, unless `channel` or `language` picks one."""
     study = get_object_or_404(Study.objects.visible_to(request.user), pk=pk)
@@ -77,6 +79,7 @@ def _edition(questionnaire: Questionnaire) -> dict[str, Any]:
     }
 
 
+@require_safe
 def cards(request: HttpRequest, pk: int) -> HttpResponse:
     """Unused invitations as cards to cut out. They admit people, so viewers may not print them."""
     editable = Channel.objects.filter(study__in=Study.objects.editable_by(request.user))

@@ -1,6 +1,6 @@
 """The simulation of Telukunta et al. (2024): SAFF's regret by epoch, and what it recovers.
 
-python -m benchmarks.weights.paper [--studies 100] [--plot docs/images/saff-simulation.png]
+python -m benchmarks.weights.paper [--studies 20] [--plot docs/images/saff-simulation.png]
 
 Raters follow SAFF's own model with the published weights, and all rate the same random tuples.
 SAFF is told their true sigma and lambda, and is not held back by the signal test.
@@ -77,7 +77,7 @@ def plot(curves, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=100)
+    parser.add_argument("--studies", type=int, default=20)
     parser.add_argument("--plot", type=Path, default=Path("docs/images/saff-simulation.png"))
     args = parser.parse_args()
     curves = {}

@@ -22,12 +22,16 @@ REMEDY_FOR = {
 REAL_TABLES = ("adult", "compas", "nhanes_diabetes", "support2")
 
 
-def run_studies(kinds, studies, *, vary_weights=False, fit=fit_weights, **pool_settings):
+def run_studies(
+    kinds, studies, *, vary_weights=False, one_attribute=False, fit=fit_weights, **pool_settings
+):
     """Simulate and fit studies, whose raters are of each of `kinds` in turn."""
     tally = Tally()
     for study in range(studies):
         pool, kind = pool_for(study, **pool_settings), kinds[study % len(kinds)]
         planted = planted_for(pool, study if vary_weights else None)
+        if one_attribute:
+            planted = dict([list(planted.items())[study % len(planted)]])
         if kind in KINDS:
             ratings = simulate_ratings(pool, planted, kind=kind, overall=False, seed=study)
         else:
@@ -66,7 +70,7 @@ def recipes(args):
             name,
             *run_studies(ORDINARY, args.studies, fit=fit, count=count, method=method).cells(),
         )
-        for count, method in ((150, "designed"), (150, "random"), (10, "random"))
+        for count, method in ((150, "designed"), (10, "random"))
         for name, fit in estimators.items()
     )
     print_table("Pools and estimators", ["Tuples", "Estimator", *TALLY_HEADER], rows)
@@ -74,14 +78,16 @@ def recipes(args):
 
 def false_alarms(args):
     def alarms(kind, studies, count, method):
-        return run_studies([kind], studies, count=count, method=method).cells()[0]
+        return run_studies([kind], studies, one_attribute=True, count=count, method=method).cells()[
+            0
+        ]
 
     pools = ((12, "random"), (12, "designed"), (150, "designed"))
     rows = (
         (kind, f"{studies:,}", *(alarms(kind, studies, *pool) for pool in pools))
         for kinds, studies in (
             (("ignore-gaps", "errors-only"), 10 * args.studies),
-            (IGNORE_THE_GAPS, args.studies),
+            (IGNORE_THE_GAPS, 2 * args.studies),
         )
         for kind in kinds
     )

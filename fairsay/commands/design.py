@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from cohorts.errors import InputError
+from fairsay.commands.arguments import check_output, check_seed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="designed",
         help="designed tuples pin the weights best; random ones are typical of the predictor",
     )
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--out", required=True, help="the CSV file to write")
 
 
@@ -26,6 +27,8 @@ def run(args: argparse.Namespace) -> None:
     from cohorts.writing import write_csv
     from survey.design import design_tuples
 
+    check_seed(args.seed)
+    check_output(args.out, args.table, args.schema)
     dataset = load_dataset(args.table, args.schema)
     if dataset.scores is None:
         raise InputError(

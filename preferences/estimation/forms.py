@@ -10,7 +10,7 @@ from preferences.estimation.regression import Regression
 from survey.design.separability import Separability, gap_sizes
 
 FEWEST_OF_A_SIGN = 3  # tuples, for a gap's two directions to get a weight each
-NET_STARTS = 128
+SPREAD = 128  # weights tried, where the best must be searched for
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,12 @@ class GapForms:
         Power 2 suits raters who shrug off a small net gap, as those of SAFF's model do. The search
         is by Gauss-Newton steps, from the best few of many directions.
         """
-        directions = _directions(tuple(self.mirrored))
+        directions = spread_weights(tuple(self.mirrored))
 
         def explained(weights: np.ndarray) -> np.ndarray:
             return regression.explained_by_each(np.abs(self.signed @ weights.T) ** power)
 
-        batches = np.array_split(directions, min(1 + len(self.signed) // 10_000, NET_STARTS))
+        batches = np.array_split(directions, min(1 + len(self.signed) // 10_000, SPREAD))
         promise = np.concatenate([explained(batch) for batch in batches])
         best, most = directions[0], -1.0
         for start in np.argsort(-promise)[:2]:
@@ -119,8 +119,9 @@ class GapForms:
 
 
 @functools.cache
-def _directions(mirrored: tuple[bool, ...]) -> np.ndarray:
-    """A fixed spread of weights over the simplex, of either sign for mirrored sets."""
+def spread_weights(mirrored: tuple[bool, ...]) -> np.ndarray:
+    """Equal weights, then a fixed spread over the simplex, of either sign for mirrored sets."""
     rng = np.random.default_rng(0)
-    weights = rng.dirichlet(np.ones(len(mirrored)), NET_STARTS)
+    weights = rng.dirichlet(np.full(len(mirrored), 0.8), SPREAD)
+    weights[0] = 1 / len(mirrored)
     return weights * np.where(mirrored, rng.choice([-1, 1], weights.shape), 1)

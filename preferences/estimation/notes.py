@@ -26,8 +26,8 @@ REMEDIES: dict[Remedy, str] = {
     ),
     "one-sided": "People minded gaps more in one direction, so each direction has its own weight.",
     "dissenters": (
-        "Some people mind quite different notions from the rest. They count in the weights, and "
-        "were not taken to be answering at random."
+        "Some people's answers fit other weights better than the shared ones. They count in the "
+        "result, and were not taken to be answering at random."
     ),
 }
 PROTECTED = {

@@ -1,5 +1,6 @@
 """Ratings as the estimators take them: one set of arrays for each question."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
@@ -13,7 +14,8 @@ from cohorts.reading import read_table
 from cohorts.values import quoted
 from survey.design.formats import COVARIATE_COLUMNS, GAP_COLUMNS, OVERALL, check_ratings
 
-MOST_ATTRIBUTES = 50
+MOST_ATTRIBUTES = 1000
+MOST_ASKED_TOGETHER = 20  # more attributes than this were not put to one person about one tuple
 ROUNDING = 0.0051  # two copies of a gap may differ by this much
 
 
@@ -86,7 +88,7 @@ def split_questions(ratings: pd.DataFrame, scale: int) -> dict[str, Question]:
     if len(names) > MOST_ATTRIBUTES:
         raise InputError(
             f"{source}: the column 'attribute' has {len(names):,} different values, and the limit "
-            f"is {MOST_ATTRIBUTES}. It should name what each question was about, such as age."
+            f"is {MOST_ATTRIBUTES:,}. It should name what each question was about, such as age."
         )
     if list(names) == [OVERALL]:
         raise InputError(
@@ -99,10 +101,9 @@ def split_questions(ratings: pd.DataFrame, scale: int) -> dict[str, Question]:
         for name in sorted(names)
     }
     attributes = {name: question for name, question in questions.items() if name != OVERALL}
-    for name, question in attributes.items():
-        for other_name, other in attributes.items():
-            if other_name != name:
-                question.other_gaps[other_name] = question.align(other, np.nan_to_num(other.gaps))
+    if len(attributes) <= MOST_ASKED_TOGETHER:
+        for (_, question), (name, other) in itertools.permutations(attributes.items(), 2):
+            question.other_gaps[name] = question.align(other, np.nan_to_num(other.gaps))
     return questions
 
 

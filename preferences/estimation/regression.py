@@ -4,7 +4,7 @@ Raters react to things in a tuple that no gap captures, so the unit that was sam
 a million ratings of twelve tuples are twelve observations.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import fdtrc, stdtr
@@ -31,6 +31,11 @@ class TupleResponse:
         excess = fit.unexplained - self.noise * fit.df / len(self.value)
         return max(excess / exposure, 0.0) if exposure > 1e-6 else 0.0
 
+    def first(self, tuples: int) -> "TupleResponse":
+        arrays = ("rated", "value", "precision", "shared")
+        kept = {name: getattr(self, name)[:tuples] for name in arrays}
+        return replace(self, **kept, noise=self.noise * min(tuples / len(self.value), 1))
+
 
 class Regression:
     """A response with an intercept and the `base` columns regressed out."""
@@ -47,34 +52,34 @@ class Regression:
         self.unexplained = float(self._residual @ self._residual)
         self.df = len(value) - self._basis.shape[1]
 
-    def f_test(self, columns: np.ndarray, *, rising: bool = True) -> float:
+    def f_test(self, columns: np.ndarray) -> float:
         """Return the p-value that `columns` add nothing, by an F test.
 
-        With `rising`, only slopes with a positive sum count, which by symmetry halves it.
+        Only slopes with a positive sum count, which by symmetry halves it.
         """
-        gram, cross, whitener = self._moments(columns)
+        _, cross, whitener = self._moments(columns)
         rank, whitened = whitener.shape[1], cross @ whitener
-        p_value = self.p_value(float(whitened @ whitened), rank)
-        if not rising:
-            return p_value
-        return p_value / 2 if (whitener @ whitened).sum() > 0 else 1 - p_value / 2
+        explained, df = whitened @ whitened, self.df - rank
+        if df < 1 or explained <= 0:
+            return 0.5
+        half = float(fdtrc(rank, df, explained / rank / (self.left_after(explained) / df))) / 2
+        return half if (whitener @ whitened).sum() > 0 else 1 - half
 
     def t_test(self, column: np.ndarray) -> float:
         """Return the one-sided p-value that the response does not rise with `column`."""
-        _, cross, whitener = self._moments(column[:, None])
-        if whitener.size == 0 or self.df < 2 or self.unexplained <= 0:
-            return 1.0
-        effect = cross[0] * abs(whitener[0, 0])
-        rest = max(self.unexplained - effect**2, 1e-12 * self.unexplained)
-        return float(stdtr(self.df - 1, -effect / np.sqrt(rest / (self.df - 1))))
+        return self.f_test(column[:, None])
 
-    def p_value(self, explained: float, parameters: int) -> float:
-        """Return the F test's p-value for a sum of squares that `parameters` slopes explain."""
-        df = self.df - parameters
-        if parameters == 0 or df < 1 or explained <= 0:
-            return 1.0
-        rest = max(self.unexplained - explained, 1e-12 * self.unexplained)
-        return float(fdtrc(parameters, df, explained / parameters / (rest / df)))
+    def left_after(self, explained: float) -> float:
+        return max(self.unexplained - explained, 1e-12 * self.unexplained)
+
+    def directions(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return what the base leaves of the response and of each column, as unit vectors, and the
+        lengths that the columns' had. One with nothing left is zero, and infinitely long."""
+        columns = self._weigh(columns)
+        own = columns - self._basis @ (self._basis.T @ columns)
+        lengths = np.linalg.norm(own, axis=0)
+        lengths[lengths**2 <= DEPENDENT * (columns**2).sum(axis=0)] = np.inf
+        return self._residual / np.sqrt(self.unexplained), own / lengths, lengths
 
     def fit(self, columns: np.ndarray, bounded: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the slopes, those in `bounded` not negative, and the sum of squares explained."""

@@ -146,8 +146,7 @@ def best_form(response: TupleResponse, forms: GapForms, covariates: list[Covaria
         df, share = regression.df - len(rival.owner), explained(rival)
         if df < SPARE_TUPLES or share <= (1 + WORTHWHILE) * standard:
             continue
-        left = max(regression.unexplained - share, 1e-12 * regression.unexplained)
-        merit = df * np.log((regression.unexplained - standard) / left)
+        merit = df * np.log(regression.left_after(standard) / regression.left_after(share))
         merit -= PER_WEIGHT * (len(rival.owner) - len(absolute.owner))
         if merit > highest:
             best, highest = rival, merit

@@ -207,8 +207,8 @@ def _descend(
 ) -> tuple[np.ndarray, list[float], bool]:
     """Descend from every start at once with Barzilai-Borwein steps, and return the best.
 
-    A step that would raise the regret is shortened. The worse half of the starts is dropped
-    every twenty epochs.
+    Such steps are quick because they may overshoot, so one is shortened only if it would end above
+    the regret of the last ten epochs. The worse half of the starts is dropped every twenty epochs.
     """
 
     def project(points: np.ndarray) -> np.ndarray:
@@ -222,17 +222,20 @@ def _descend(
         moved = trial - points
         bend = (moved * (trial_gradient - gradient)).sum(axis=1)
         spectral = np.where(bend > 0, (moved**2).sum(axis=1) / np.maximum(bend, 1e-300), 4 * step)
-        better = trial_value <= value
+        better = trial_value <= history[:, -10:].max(axis=1)
         step = np.minimum(np.where(better, spectral, np.minimum(spectral, step / 2)), 1e5)
         points = np.where(better[:, None], trial, points)
         gradient = np.where(better[:, None], trial_gradient, gradient)
-        value = np.minimum(value, trial_value)
+        value = np.where(better, trial_value, value)
         history = np.column_stack([history, value])
         if epoch % 20 == 0:
             kept = np.argsort(value)[: (len(value) + 1) // 2]
             points, value, gradient = points[kept], value[kept], gradient[kept]
             step, history = step[kept], history[kept]
-        if converged := bool(np.abs(project(points - gradient) - points).max() < 1e-5):
+        level = np.abs(project(points - gradient) - points).max() < 1e-5
+        # Sigma and lambda trade off along a valley whose floor is all but flat.
+        stalled = epoch > 30 and np.ptp(history[:, -30:], axis=1).max() < 1e-6
+        if converged := bool(level or stalled):
             break
     best = value.argmin()
-    return points[best], history[best].tolist(), converged
+    return points[best], np.minimum.accumulate(history[best]).tolist(), converged

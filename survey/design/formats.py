@@ -1,6 +1,7 @@
 """The Tuples and Ratings formats: their columns, and what makes a table of either valid."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import NoReturn
 
 import numpy as np
@@ -103,11 +104,11 @@ def identifiers(column: pd.Series, needed: np.ndarray, source: str) -> pd.Catego
     codes, labels = pd.factorize(column)
     if labels.dtype.kind == "f" and (labels == np.round(labels)).all():
         labels = labels.astype("int64")  # a blank cell elsewhere made these floats
-    text = pd.Series(labels.astype(str)).str.strip()
+    text = [str(label).strip() for label in labels.tolist()]
     if column.name == "attribute":
-        folded = text.map(name_key)
-        text = text.groupby(folded).transform("max").mask(folded == OVERALL, OVERALL)
-    merged, names = pd.factorize(text.mask(text == ""))
+        spelling = {name_key(name): name for name in sorted(text)} | {OVERALL: OVERALL}
+        text = [spelling[name_key(name)] for name in text]
+    merged, names = pd.factorize(np.array([name or None for name in text], object))
     codes = np.append(merged, -1)[codes]
     if (wrong := needed & (codes < 0)).any():
         row = int(wrong.argmax()) + 1
@@ -118,6 +119,6 @@ def identifiers(column: pd.Series, needed: np.ndarray, source: str) -> pd.Catego
 def _refuse(column: pd.Series, wrong: np.ndarray, source: str, mend: str) -> NoReturn:
     row = int(wrong.argmax())
     value = column.iloc[row]
-    shown = f"{value:g}" if isinstance(value, float) else quoted([value])
+    shown = f"{value:g}" if isinstance(value, Real) else quoted([value])
     others = f" ({wrong.sum() - 1:,} more rows are wrong too)" if wrong.sum() > 1 else ""
     raise InputError(f"{source}, row {row + 1}: '{column.name}' is {shown}{others}. {mend}")

@@ -1,12 +1,13 @@
 """Greedy A-optimal choice of tuples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from survey.design.separability import find_separability, gap_sizes
 
 PRIOR_VARIANCE = 100.0  # keeps the variances finite until there are more tuples than weights
+NET_SLOPE = 4.5  # how steeply ratings are taken to fall with the square of a net gap
 
 
 def choose_informative(
@@ -23,11 +24,11 @@ def choose_informative(
     are estimated alongside the weights, as the fit will do. Each candidate's gain is scaled by its
     `preference`. No case is used again until all have been.
     """
-    variances = [_WeightVariance(attribute_gaps, covariates) for attribute_gaps in gaps]
+    variances = [_WeightVariance(slopes, covariates) for own in gaps for slopes in _readings(own)]
     uses = np.zeros(len(case))
     chosen = np.empty(count, int)
     for step in range(count):
-        gain = preference * np.sum([variance.gains() for variance in variances], axis=0)
+        gain = preference * sum(variance.gains() for variance in variances)
         chosen[step] = best = np.argmax(np.where(uses == uses.min(), gain, -1.0))
         uses[case == case[best]] += 1
         uses[best] = np.inf
@@ -36,13 +37,27 @@ def choose_informative(
     return chosen
 
 
-class _WeightVariance:
-    """One attribute's regression covariance V, kept as V x for every candidate x."""
+def _readings(gaps: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield how a rating moves with each weight, (candidates, weights), for each kind of rater.
 
-    def __init__(self, gaps: np.ndarray, covariates: np.ndarray) -> None:
-        sizes = find_separability(gaps).merge(gap_sizes(gaps))
-        self.weights = sizes.shape[1]
-        self.design = np.vstack([sizes.T, covariates.T, np.ones(len(gaps))])
+    Most add up the gaps' sizes. Those who let gaps cancel, as SAFF's do, show their weights only
+    where the net gap is large, so a pool needs such tuples too.
+    """
+    separability = find_separability(gaps)
+    yield separability.merge(gap_sizes(gaps))
+    if (gaps < 0).any():
+        signed = np.nan_to_num(gaps)
+        net = signed.mean(axis=1, keepdims=True)
+        yield NET_SLOPE * net * signed[:, [first for first, *_ in separability.sets]]
+
+
+class _WeightVariance:
+    """One regression's covariance V, kept as V x for every candidate x."""
+
+    def __init__(self, slopes: np.ndarray, covariates: np.ndarray) -> None:
+        self.weights = slopes.shape[1]
+        self.design = np.vstack([slopes.T, covariates.T, np.ones(len(slopes))], dtype=np.float32)
+        self.design = np.ascontiguousarray(self.design)
         self.projected = PRIOR_VARIANCE * self.design
         self.leverage = (self.projected * self.design).sum(axis=0)
 
@@ -50,8 +65,9 @@ class _WeightVariance:
         slopes = self.projected[: self.weights]
         squares = np.einsum("wc,wc->c", slopes, slopes)
         if self.weights > 1:
-            # Weights are shares, so an error common to all slopes cancels.
-            squares -= slopes.sum(axis=0) ** 2 / self.weights
+            # Weights are shares, so part of an error common to all slopes cancels. This is the
+            # mean part, over all weights that people could hold.
+            squares -= slopes.sum(axis=0) ** 2 * (2 / self.weights / (self.weights + 1))
         return np.maximum(squares, 0) / (1 + self.leverage)
 
     def add(self, candidate: int) -> None:

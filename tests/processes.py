@@ -31,9 +31,9 @@ def fairsay(*arguments, env, timeout=120):
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=timeout)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result

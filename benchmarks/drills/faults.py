@@ -5,57 +5,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from itertools import count
 
 from django.db import connection
-from playwright.sync_api import Page
 
-from accounts.models import User
-from benchmarks.drills.installation import Installation, Machine
-from benchmarks.drills.people import PATIENCE, Crowd, fresh, wait_for_an_epoch
-from cohorts.models import Cohort
-from fairmodel.domain import start_baseline
-from fairmodel.models import Run
+from benchmarks.drills.installation import Machine
+from benchmarks.drills.machines import complete_the_loop
+from benchmarks.drills.people import Crowd, Scene, fresh
 from fairsay.management.commands.strays import stored_names
 from jobs.models import Job
 from preferences.domain import start_fit
-from survey.models import Study
 from tests.processes import environment, fairsay, wait_until
-
-_seeds = count(1)
-
-
-@dataclass
-class Scene:
-    site: Installation
-    web: Machine
-    worker: Machine
-    admin: User
-    page: Page
-    study: Study
-    cohort: Cohort  # large enough for training to be caught in the act
-
-    def watch(self, job: Job) -> None:
-        self.page.goto(self.web.url + job.get_absolute_url())
-
-    def told(self, words: str) -> str:
-        """Wait until the researcher's open page shows these words."""
-        self.page.get_by_text(words).first.wait_for()
-        return f'researcher: "{words}…"'
-
-    def start_training(self) -> Run:
-        run = start_baseline(cohort=self.cohort, user=self.admin, seed=next(_seeds))
-        self.watch(run.job)
-        wait_for_an_epoch(run.job)
-        return run
-
-    def finish(self, job: Job, status: str = "done") -> Job:
-        wait_until(lambda: fresh(job).finished, PATIENCE)
-        job = fresh(job)
-        assert job.status == status, f"{job} is {job.status}: {job.error}"
-        return job
 
 
 @contextmanager
@@ -173,6 +133,7 @@ DRILLS: dict[str, Callable[[Scene, Crowd], list[str]]] = {
     "cancel training": cancel_training,
     "fill the file store": fill_file_store,
     "back up under load, restore": back_up_under_load,
+    "two web servers, two workers": complete_the_loop,
 }
 
 

@@ -48,6 +48,9 @@ class Machine:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
+    def jobs_started(self) -> int:
+        return self.log.read_text().count(" started, attempt ")
+
     def _answers(self) -> bool:
         assert self.process.poll() is None, self.log.read_text()
         with suppress(OSError), urlopen(f"{self.url}/healthz"):

@@ -7,16 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from django.test import Client
 from playwright.sync_api import Page, sync_playwright
 
 from accounts.models import User
+from benchmarks.drills.installation import Installation, Machine
 from benchmarks.participant import HttpTransport, ScriptedParticipant
 from cohorts.domain import create_cohort
 from cohorts.models import Cohort
 from cohorts.synthetic import kidney_offers
 from fairmodel.domain import start_baseline
+from fairmodel.models import Run
 from jobs.models import Job
 from jobs.running import run_pending
 from survey.models import Rating, Study
@@ -24,6 +27,7 @@ from survey.studies.domain import create_study, launch_study
 from tests.processes import wait_until
 
 PATIENCE = 600
+_seeds = itertools.count(1)
 Ratings = Counter[tuple[str, int, str, int | None]]  # token, position, question, value
 
 
@@ -63,7 +67,7 @@ def wait_for_an_epoch(job: Job) -> None:
 class Crowd:
     """Participants who keep arriving, and who send a page again when it fails."""
 
-    def __init__(self, link: str, *, size: int = 8, pause: float = 0.25) -> None:
+    def __init__(self, link: str, *, size: int = 8, pause: float = 0.5) -> None:
         self.link, self.size, self.pause = link, size, pause
         self.people: list[ScriptedParticipant] = []
         self.error_pages: set[str] = set()
@@ -95,7 +99,8 @@ class Crowd:
                 self.link, seed=next(self._seeds), patience=90, transport=Noting(self.link)
             )
             self.people.append(person)
-            person.finish(self.pause)
+            person.walk_until(lambda page: self._closing.is_set(), self.pause)
+            person.finish()
             person.transport.close()
             assert person.finished, f"A participant was stopped at {person.page.title!r}"
 
@@ -109,6 +114,37 @@ class Crowd:
     def stored(self) -> Ratings:
         ratings = Rating.objects.filter(participant__token__in=[p.token for p in self.people])
         return Counter(ratings.values_list("participant__token", "position", "attribute", "value"))
+
+
+@dataclass
+class Scene:
+    site: Installation
+    web: Machine
+    worker: Machine
+    admin: User
+    page: Page
+    study: Study
+    cohort: Cohort  # large enough for training to be caught in the act
+
+    def watch(self, job: Job) -> None:
+        self.page.goto(self.web.url + job.get_absolute_url())
+
+    def told(self, words: str) -> str:
+        """Wait until the researcher's open page shows these words."""
+        self.page.get_by_text(words).first.wait_for()
+        return f'researcher: "{words}…"'
+
+    def start_training(self) -> Run:
+        run = start_baseline(cohort=self.cohort, user=self.admin, seed=next(_seeds))
+        self.watch(run.job)
+        wait_for_an_epoch(run.job)
+        return run
+
+    def finish(self, job: Job, status: str = "done") -> Job:
+        wait_until(lambda: fresh(job).finished, PATIENCE, pause=0.2)
+        job = fresh(job)
+        assert job.status == status, f"{job} is {job.status}: {job.error}"
+        return job
 
 
 @contextmanager

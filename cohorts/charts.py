@@ -50,6 +50,10 @@ def image_bytes(figure: Figure, image_format: str) -> bytes:
     buffer = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(image_format)
     with _drawing:
+        # Left to savefig, laying the figure out would draw all of it a second time.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(buffer, format=image_format, dpi=200, metadata=undated)
     return buffer.getvalue()
 

@@ -3,8 +3,9 @@
 Nothing here counts or compares: a rate on the page would steer the rating towards one notion.
 """
 
+from collections import Counter
 from functools import cached_property
-from itertools import zip_longest
+from itertools import cycle
 from string import ascii_uppercase
 from typing import Any
 
@@ -113,15 +114,13 @@ class Case:
         return render_to_string(f"participation/case/{part}.html", {"words": self.words, **context})
 
 
-def made_up(display: Display, attribute: str | None) -> Display:
-    """Four of a tuple's people, from different groups, with fixed answers to teach the page by.
+def made_up(displays: list[Display], attribute: str | None) -> Display:
+    """One tuple's case with a person from each of four others, so that it is like none that will be
+    rated. They come from different groups, and have fixed answers to teach the page by.
 
     The comprehension check asks about B, for whom the predictor says yes and the truth is no.
     """
-    by_group: dict[str | None, list[dict[str, Any]]] = {}
-    for person in display["people"]:
-        by_group.setdefault(person["groups"].get(attribute), []).append(person)
-    mixed = [person for turn in zip_longest(*by_group.values()) for person in turn if person]
+    display, *others = displays
     threshold = display["threshold"]
     answers = [
         (threshold + (1 - threshold) * 0.6, True, True),
@@ -129,10 +128,15 @@ def made_up(display: Display, attribute: str | None) -> Display:
         (threshold * 0.6, False, False),
         (threshold * 0.3, False, False),
     ]
-    people = [
-        person | {"chance": chance, "predicted": predicted, "actual": actual}
-        for person, (chance, predicted, actual) in zip(mixed * 4, answers, strict=False)
-    ]
+    people: list[dict[str, Any]] = []
+    groups: Counter[str | None] = Counter()
+    for source, (chance, predicted, actual) in zip(
+        cycle(others or displays), answers, strict=False
+    ):
+        fresh = source["people"][len(people) :] or source["people"]
+        person = min(fresh, key=lambda person: groups[person["groups"].get(attribute)])
+        groups[person["groups"].get(attribute)] += 1
+        people.append(person | {"chance": chance, "predicted": predicted, "actual": actual})
     return display | {"people": people}
 
 

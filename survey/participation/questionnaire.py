@@ -15,6 +15,7 @@ from survey.participation.cases import Case, made_up
 from survey.texts import wording_of
 
 CANNOT_TELL = "cannot-tell"
+EXAMPLE_SOURCES = 5
 MINUTES_OF_READING = 5
 MINUTES_PER_TUPLE = 1.5
 
@@ -74,8 +75,8 @@ class Questionnaire:
 
     @cached_property
     def example(self) -> Case:
-        first = self.study.tuples.values_list("display", flat=True)[0]
-        display = made_up(first, next(iter(self.groups), None))
+        displays = list(self.study.tuples.values_list("display", flat=True)[:EXAMPLE_SOURCES])
+        display = made_up(displays, next(iter(self.groups), None))
         return Case(pk=0, display=display, study=self.study, words=self.words)
 
     @cached_property

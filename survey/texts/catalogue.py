@@ -58,8 +58,8 @@ def capitalised(text: str) -> str:
 
 
 def value_label(value: str) -> str:
-    """`female` reads as its group's heading does; `eGFR` stays as it is."""
-    return capitalised(value) if value.islower() else value
+    """`female` gives `Female` and `NotWorking` gives `Not Working`; `eGFR` stays as it is."""
+    return capitalised(value) if value.islower() else RUN_TOGETHER.sub(" ", value)
 
 
 def scale_labels(points: int) -> list[str]:

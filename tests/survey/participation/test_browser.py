@@ -1,18 +1,15 @@
 """The pages in Chromium: accessible, narrow, and usable by keyboard without JavaScript."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from survey.models import Participant, Rating
 from survey.texts import save_texts
 from tests.cohorts.factories import make_cohort
 from tests.cohorts.samples import make_frame
 from tests.survey.participation.fieldwork import open_channel, open_study
+from tests.survey.participation.inspector import Inspector
 
 pytestmark = pytest.mark.django_db(transaction=True)
-WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-CHOOSE = """([place]) => document.querySelectorAll("fieldset").forEach(
-    question => question.querySelectorAll("input")[place].checked = true)"""
 
 
 @pytest.fixture
@@ -22,29 +19,6 @@ def study():
     save_texts(study=study, texts={"help.wait": "Years on the list.", "help.quality": "0 to 100."})
     save_texts(study=study, language="es", texts={"language_name": "Español"})
     return study
-
-
-class Inspector:
-    """Runs axe, and looks for sideways scrolling, on each page that it is shown."""
-
-    def __init__(self, page):
-        self.page, self.titles, self.faults = page, [], []
-
-    def look(self):
-        self.titles.append(title := self.page.title())
-        found = Axe().run(self.page, options={"runOnly": WCAG_22_AA, "resultTypes": ["violations"]})
-        for violation in found.response["violations"]:
-            self.faults.append((title, violation["id"], violation["nodes"][0]["html"]))
-        if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            self.faults.append((title, "scrolls sideways"))
-
-    def go_on(self, *, choose=None, look=True):
-        if choose is not None:
-            self.page.evaluate(CHOOSE, [choose])
-        with self.page.expect_navigation():
-            self.page.click("button.primary")
-        if look:
-            self.look()
 
 
 def test_every_page_is_accessible_on_a_phone(page, live_server, study):

@@ -14,6 +14,7 @@ from survey.models import Study
 from survey.participation.cases import letter, percent
 from survey.participation.columns import showable_columns
 from survey.participation.display import build_displays
+from survey.participation.questionnaire import Questionnaire
 from tests.cohorts.factories import make_cohort, make_scores
 from tests.cohorts.samples import make_frame, make_schema
 from tests.survey.factories import make_study
@@ -121,7 +122,7 @@ def test_kidney_offers_show_the_published_columns_and_explain_them(synthetic):
     assert study.person_columns == ["age", "race", "gender", "epts", "distance"]
     assert example.count("<details open>") == 2
     assert re.findall(r"<dt>([^<]*)</dt><dd>(?:From|Miles)", example) == [
-        "Kidney quality",
+        "Kidney quality (0 is best)",
         "Survival score",
         "Miles away",
     ]
@@ -143,6 +144,20 @@ def test_another_table_shows_its_attributes_then_what_explains_the_scores():
     assert study.person_columns == ["age", "gender", "Race1", "urgency", "wait"]
     assert '<th scope="col" class="field">Race</th>' in html
     assert set(re.findall(r"Urgency</span> (\w+)", html)) == {"High", "Low"}
+
+
+@pytest.mark.django_db
+def test_the_example_is_none_of_the_cases_to_be_rated():
+    study = open_study()
+    example = Questionnaire(open_channel(study), study.texts, "en").example
+    shown = [person["values"] for person in example.people]
+    in_common = [
+        sum(person["values"] in shown for person in display["people"])
+        for display in study.tuples.values_list("display", flat=True)
+    ]
+
+    assert in_common == [0, 1, 1, 1, 1, 0]
+    assert len({person["groups"]["age"] for person in example.people}) == 2
 
 
 def test_coded_groups_are_shown_by_name():

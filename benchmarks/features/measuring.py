@@ -67,7 +67,7 @@ class Meter:
         seconds = self._now() - started
         if self.profile:
             pstats.Stats(profiler, stream=sys.stderr).sort_stats("cumulative").print_stats(45)
-        return Measure(seconds, _peak(_status()) - before, len(queries))
+        return Measure(seconds, max(0, _peak(_status()) - before), len(queries))
 
     def command(self, arguments, folder, environment):
         """Memory is the whole process's peak."""

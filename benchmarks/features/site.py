@@ -6,6 +6,8 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from django.db import connection
 from django.test import Client
 
@@ -67,7 +69,9 @@ class Site:
         assert len(frame) == self.size.rows
         noise = np.random.default_rng(SEED).random(len(frame))
         score = (0.3 * (frame["accepted"] == "Y") + 0.6 * noise).round(4)
-        write_csv(frame.assign(score=score), self.folder / "offers.csv")
+        rows = pa.Table.from_pandas(frame.assign(score=score))
+        plain = pa.csv.WriteOptions(quoting_style="none")
+        pa.csv.write_csv(rows, self.folder / "offers.csv", plain)  # pandas takes ten times as long
         (self.folder / "offers.toml").write_text('score = "score"\n' + schema.to_toml())
         return self.folder / "offers.csv"
 
@@ -118,7 +122,9 @@ class Site:
     def rated(self):
         """The study, with its imported people made over as if they had come by its link."""
         imported = Participant.objects.filter(source=self["import"])
-        model = self._finish(self.link)
+        person = visit(self.link)
+        person.finish()
+        model = row_of(person)
         copied = ("channel", "consent", "texts", "plan", "page_seconds", "seconds", "finished_at")
         imported.update(**{name: getattr(model, name) for name in copied})
         self._execute("ANALYZE")
@@ -130,17 +136,19 @@ class Site:
 
     @cached_property
     def crowded(self):
-        """Another study, with CROWD copies of one finished participant."""
-        scores = Study.objects.get(pk=self["study"]).scores
-        study = create_study(owner=self.admin, name="Crowd", scores=scores, tuple_method="random")
+        """Another study, filled with copies of the first one's participants."""
+        first = Study.objects.get(pk=self.rated)
+        study = create_study(owner=self.admin, name="Crowd", scores=first.scores)
         launch_study(study=study, user=self.admin)
-        model = self._finish(study.channels.get().get_absolute_url())
-        study.participants.update(speeding=False)
-        unique = ("id", "token", "private_key")
-        columns = ", ".join(f.column for f in model._meta.fields if f.name not in unique)
+        values = {field.column: field.column for field in Participant._meta.fields}
+        values |= {"study_id": f"'{study.pk}'", "channel_id": str(study.channels.get().pk)}
+        values |= {"import_key": "''", "source_id": "NULL"}
+        del values["id"]
         self._execute(
-            f"INSERT INTO survey_participant ({columns}) SELECT {columns} "
-            f"FROM survey_participant, generate_series(2, {CROWD}) WHERE id = {model.pk}; ANALYZE"
+            f"INSERT INTO survey_participant ({', '.join(values)}) "
+            f"SELECT {', '.join(values.values())} FROM survey_participant, "
+            f"generate_series(1, {CROWD // self.size.participants}) "
+            f"WHERE source_id = {self['import']}; ANALYZE"
         )
         return study.pk
 
@@ -174,11 +182,6 @@ class Site:
         path = self.folder / f"rows-{rows}.csv"
         path.write_bytes(b"".join([header, *islice(cycle(lines), rows)]))
         return path
-
-    def _finish(self, link):
-        person = visit(link)
-        person.finish()
-        return row_of(person)
 
     def _execute(self, sql):
         with connection.cursor() as cursor:

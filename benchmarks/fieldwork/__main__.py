@@ -1,7 +1,7 @@
-"""The survey beside oTree 6: submissions a second, page weight, and a crash under load.
+"""The survey beside oTree 6: submissions a second, page weight, a crash under load, and axe.
 
     python -m venv /tmp/otree && /tmp/otree/bin/pip install "otree>=6,<7" psycopg2-binary
-    python -m benchmarks.fieldwork --otree /tmp/otree [--only speed|weight|crash]
+    python -m benchmarks.fieldwork --otree /tmp/otree [--only speed|weight|crash|axe]
 
 A submission is the POST of four ratings and the GET of the next page. Servers, PostgreSQL (with
 fsync on) and the scripted participants all share this machine.
@@ -9,7 +9,6 @@ fsync on) and the scripted participants all share this machine.
 
 import argparse
 import os
-import shutil
 import statistics
 import tempfile
 import time
@@ -19,12 +18,13 @@ from pathlib import Path
 
 import django
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from benchmarks.fieldwork import servers
+from benchmarks.fieldwork.browser import inspect_pages, measure_weight
 from benchmarks.participant import ScriptedParticipant
 from tests.postgres import Postgres
 
+PARTS = ("speed", "weight", "crash", "axe")
 AT_ONCE = 50
 ROUNDS = 10
 CRASH_PARTICIPANTS = 500
@@ -90,21 +90,6 @@ def measure_speed(server, link, postgres):
     waits = [wait for person in people for wait in person.latencies]
     slow = statistics.quantiles(waits, n=20)[-1]
     return submissions / seconds, web, database, statistics.median(waits) * 1000, slow * 1000
-
-
-def measure_weight(link):
-    """Bytes on the wire in a fresh Chromium, headers included: the first page, and a tuple's."""
-    person = ScriptedParticipant(link)
-    weights = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for url in (link, person.walk_to_tuples().url):
-            page, requests = browser.new_page(), []
-            page.on("requestfinished", lambda request, seen=requests: seen.append(request))
-            page.goto(url, wait_until="networkidle")
-            sizes = [request.sizes() for request in requests]
-            weights.append(sum(s["responseBodySize"] + s["responseHeadersSize"] for s in sizes))
-    return [weight / 1000 for weight in weights]
 
 
 def crash(server, channel):
@@ -190,13 +175,26 @@ def compare(options, parts, folder, postgres, channel):
         print_table(["kB on the wire, with assets", "first page", "tuple page"], rows)
 
 
+def check_accessibility(folder, channel):
+    from survey.participation.channels import add_channel
+
+    clinic = add_channel(study=channel.study, kind="clinic", contact="the study nurse")
+    with servers.gunicorn(folder) as server:
+        found = {
+            each.name: inspect_pages(server.site + each.get_absolute_url())
+            for each in (channel, clinic)
+        }
+    rows = [[name, pages, faults or "none"] for name, (pages, faults) in found.items()]
+    print_table(["axe, WCAG 2.2 AA, 360 and 1200 px", "pages", "faults"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--otree", type=Path, help="a virtual environment with oTree 6")
-    parser.add_argument("--only", choices=["speed", "weight", "crash"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--batches", type=int, default=3, help="timed; their median is shown")
     options = parser.parse_args()
-    parts = {options.only} if options.only else {"speed", "weight", "crash"}
+    parts = set(options.only)
     with Postgres(durable=True) as postgres, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(
             DJANGO_SETTINGS_MODULE="fairsay.settings",
@@ -206,8 +204,10 @@ def main():
         )
         django.setup()
         channel = launch_default_study()
-        if parts - {"crash"}:
+        if parts & {"speed", "weight"}:
             compare(options, parts, Path(scratch), postgres, channel)
+        if "axe" in parts:
+            check_accessibility(Path(scratch), channel)
         if "crash" in parts:
             with servers.gunicorn(Path(scratch)) as server:
                 result = crash(server, channel)

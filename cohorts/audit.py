@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cohorts import notions
 from cohorts.groups import MIN_GROUP_ROWS, Grouping
 from cohorts.notions import NOTIONS
+from cohorts.values import quoted
 from cohorts.weights import Weights, social_unfairness
 
 
@@ -112,10 +113,15 @@ def audit(
 
 def _notes(attributes: dict[str, AttributeAudit], weights: Weights) -> list[str]:
     notes = []
-    if any(entry.cells.sum(axis=1).min() < MIN_GROUP_ROWS for entry in attributes.values()):
+    if small := [
+        group
+        for entry in attributes.values()
+        for group, rows in zip(entry.groups, entry.cells.sum(axis=1), strict=True)
+        if rows < MIN_GROUP_ROWS
+    ]:
         notes.append(
-            f"Groups of under {MIN_GROUP_ROWS} rows are measured here. Their rates describe these "
-            "rows and say little about other people."
+            f"Groups of under {MIN_GROUP_ROWS} rows are measured here: {quoted(small)}. Their "
+            "rates describe these rows and say little about other people."
         )
     for name, status in weights.left_out.items():
         notes.append(f'"{name}" is not part of the social unfairness ({status.replace("-", " ")}).')

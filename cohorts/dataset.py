@@ -94,12 +94,19 @@ class Dataset:
         _check_measurements(frame, schema, features)
         for name, attribute in schema.attributes.items():
             notes += check_listed_values(frame[attribute.column], name, attribute)
+        scores = _scores(frame[schema.score]) if schema.score else None
+        if scores is not None and _points_backwards(scores, y):
+            notes.append(
+                f'The score "{schema.score}" is lower where "{schema.label}" is '
+                f'"{schema.positive}". It should be the chance of that value: is it the chance of '
+                "the other?"
+            )
         return cls(
             frame=frame.reset_index(drop=True),
             schema=schema,
             y=y,
             cases=_cases(frame[schema.case]) if schema.case else None,
-            scores=_scores(frame[schema.score]) if schema.score else None,
+            scores=scores,
             row_numbers=frame.index.to_numpy() + 1,
             feature_columns=features,
             groupings=build_groupings(frame, schema.attributes),
@@ -163,8 +170,8 @@ def _scores(column: pd.Series) -> np.ndarray:
     scores = to_numbers(column).to_numpy(dtype=float)
     if len(empty := column.index[np.isnan(scores)]):
         raise InputError(
-            f'The score "{column.name}" is empty in {_rows(empty)}. Fill it in, or remove '
-            "those rows."
+            f'The score "{column.name}" is empty in {_rows(empty)}. Fill it in, or filter '
+            "those rows out."
         )
     if (outside := (scores < 0) | (scores > 1)).any():
         raise InputError(
@@ -173,6 +180,12 @@ def _scores(column: pd.Series) -> np.ndarray:
             "Divide percentages by 100."
         )
     return scores
+
+
+def _points_backwards(scores: np.ndarray, y: np.ndarray) -> bool:
+    """Whether yes rows score lower than no rows, by four standard errors."""
+    yes, no = scores[y == 1], scores[y == 0]
+    return bool(no.mean() - yes.mean() > 4 * scores.std() * np.sqrt(1 / len(yes) + 1 / len(no)))
 
 
 def _check_ignored(frame: pd.DataFrame, schema: Schema, features: list[str]) -> list[str]:

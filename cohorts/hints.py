@@ -1,16 +1,20 @@
 """Columns that deserve a question before training: identifiers, and those that leak the label."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from cohorts.dataset import Dataset
 from cohorts.reading import kind_of
+from cohorts.values import quoted
 
 SAMPLE_ROWS = 20_000
 MIN_ROWS = 50
 LEAK_AUROC = 0.9
+STRONG_AUROC = 0.7
+MOST_STRONG = 12
 _NUMBER_BINS = 32
 _IDENTIFIER_NAME = re.compile(
     r"(^|_)(id|uuid|mrn|ssn|nhs|nbr|e_?mail|phone|address|surname|dob|zip|zip_?code|post_?code)$"
@@ -42,8 +46,8 @@ def leak_hint(column: pd.Series, y: np.ndarray) -> str | None:
         return "Whether it is filled in gives the label away."
     if (auroc := _auroc_alone(column, y)) >= LEAK_AUROC:
         return f"It predicts the label almost alone (AUROC {auroc:.2f})."
-    if _settles_label(column, y):
-        return "One of its common values settles the label without exception."
+    if settled := _settles_label(column, y):
+        return settled
     if str(column.name).lower() in _AFTER_TRANSPLANT and empty.any():
         return "OPTN fills it in only after a transplant."
     return None
@@ -62,6 +66,30 @@ def column_hints(dataset: Dataset) -> list[dict[str, str]]:
     return hints
 
 
+def strongest_inputs(dataset: Dataset, spare: Iterable[str]) -> list[dict[str, str]]:
+    """The features that predict most alone. Only someone who knows the table can tell whether
+    they are fair to use, or are later events and other models' outputs."""
+    rows = _balanced_sample(dataset.y)
+    sample, y = dataset.frame.iloc[rows], dataset.y[rows]
+    if len(y) < MIN_ROWS:
+        return []
+    spared = {*spare, *(grouping.column for grouping in dataset.groupings.values())}
+    aurocs = {n: _auroc_alone(sample[n], y) for n in dataset.feature_columns if n not in spared}
+    strongest = []
+    for name in sorted(aurocs, key=lambda name: -aurocs[name])[:MOST_STRONG]:
+        if aurocs[name] >= STRONG_AUROC:
+            text = f"AUROC {aurocs[name]:.2f} alone."
+            if _is_probability(sample[name]):
+                text += " It runs from 0 to 1, as another model's output would."
+            strongest.append({"column": name, "text": text})
+    return strongest
+
+
+def _is_probability(column: pd.Series) -> bool:
+    many_numbers = kind_of(column) == "number" and column.nunique() > _NUMBER_BINS
+    return many_numbers and 0 <= column.min() <= column.max() <= 1
+
+
 def _is_serial(numbers: np.ndarray) -> bool:
     """Amounts differ in every row too, but serial numbers rise, or fill their range or a width."""
     low, high = numbers.min(), numbers.max()
@@ -75,12 +103,15 @@ def _balanced_sample(y: np.ndarray) -> np.ndarray:
     return np.concatenate([rows[:: 2 * len(rows) // SAMPLE_ROWS + 1] for rows in by_label])
 
 
-def _settles_label(column: pd.Series, y: np.ndarray) -> bool:
-    """Whether a value has only one label, where chance would give it a tenth of the other."""
-    codes, _ = pd.factorize(column, use_na_sentinel=False)
+def _settles_label(column: pd.Series, y: np.ndarray) -> str | None:
+    """Name a common value that has only one label, where chance would give it 30 of the other."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
     rows, yes = np.bincount(codes), np.bincount(codes, weights=y)
     missed = np.where(yes == 0, y.mean(), np.where(yes == rows, 1 - y.mean(), 0)) * rows
-    return bool(((missed >= 30) & (rows >= len(y) / 10)).any())
+    for code in np.flatnonzero((missed >= 30) & (rows >= len(y) / 10)):
+        value = "empty" if pd.isna(values[code]) else quoted([values[code]])
+        return f"Whenever it is {value}, the label is {'yes' if yes[code] else 'no'}."
+    return None
 
 
 def _auroc_alone(column: pd.Series, y: np.ndarray) -> float:

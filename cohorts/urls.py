@@ -10,6 +10,7 @@ urlpatterns = [
     path("cohorts/<uuid:pk>/schema/", cohorts.schema, name="schema"),
     path("cohorts/<uuid:pk>/rows/", cohorts.synthetic_rows, name="synthetic_rows"),
     path("cohorts/<uuid:pk>/manage/", cohorts.manage, name="manage"),
+    path("cohorts/<uuid:pk>/revise/", cohorts.revise, name="revise"),
     path("cohorts/<uuid:pk>/purge/", cohorts.purge, name="purge"),
     path("cohorts/<uuid:pk>/delete/", cohorts.delete, name="delete"),
     path("uploads/<uuid:pk>/", drafts.present_step, name="draft"),

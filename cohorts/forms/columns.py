@@ -122,8 +122,10 @@ class ColumnsForm(forms.Form):
         names = [column["name"] for column in self.columns]
         if schema is None:
             usual = {usual_attribute(name): name for name in reversed(names)}
+            coded = [usual[kind] for kind in ("race", "ethnicity") if kind in usual]
             return {
                 "attributes": [name for kind, name in usual.items() if kind],
+                "types": dict.fromkeys(coded, "category"),
                 "ignore": [c["name"] for c in self.columns if c["identifier"] or not c["distinct"]],
             }
 

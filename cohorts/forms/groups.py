@@ -14,6 +14,16 @@ from cohorts.values import as_text, canonical_value, name_key
 
 MAX_LISTED_NUMBERS = 12
 USUAL_AGE_CUT = 50
+OPTN_ETHCAT = {
+    "1": "White",
+    "2": "Black",
+    "4": "Hispanic",
+    "5": "Asian",
+    "6": "American Indian",
+    "7": "Pacific Islander",
+    "9": "Multiracial",
+    "998": "",  # unknown, so in no group
+}
 _EMPTY = "empty"
 _YES = ("1", "y", "yes", "true")
 
@@ -62,12 +72,24 @@ class GroupsForm(forms.Form):
         )
 
     def clean(self) -> None:
+        if "leave_out" in self.cleaned_data:
+            self._check_two_remain()
         seen = set()
         for at in range(len(self.attributes)):
             if name := self.cleaned_data.get(f"a{at}_name"):
                 if name_key(name) in seen:
                     self.add_error(f"a{at}_name", "Another attribute has this name.")
                 seen.add(name_key(name))
+
+    def _check_two_remain(self) -> None:
+        left_out = self.cleaned_data["leave_out"]
+        kept = [at for at in range(len(self.label["values"])) if str(at) not in left_out]
+        if self.cleaned_data.get("positive") in left_out:
+            self.add_error("leave_out", "Untick the value that means yes.")
+        elif self.label["empty"] and _EMPTY not in left_out:
+            self.add_error("leave_out", "Tick “empty”: a row with no label cannot be used.")
+        elif len(kept) != 2:
+            self.add_error("leave_out", f"Tick all but two values. This would keep {len(kept)}.")
 
     def _recorded(self, column: dict[str, Any]) -> dict[str, Any]:
         """The column's preview without the values that were declared missing."""
@@ -153,7 +175,9 @@ class GroupsForm(forms.Form):
         self, prefix: str, column: dict[str, Any], before: Attribute
     ) -> tuple[list[tuple[str, str]], str]:
         values = groups = [value for value, _ in column["values"]]
-        if before.groups:
+        if name_key(column["name"]) == "ethcat" and not before.groups:
+            groups = [OPTN_ETHCAT.get(value, value) for value in values]
+        elif before.groups:
             declared = before.declared_groups
             groups = [[*declared, ""][code] for code in assign_groups(values, before, declared)]
         for at, (pair, group) in enumerate(zip(column["values"], groups, strict=True)):
@@ -167,7 +191,8 @@ class GroupsForm(forms.Form):
         keys = [canonical_value(group) for group in groups]
         wanted = canonical_value(before.reference or next(iter(before.groups), ""))
         options = [(str(at), f"The group of {value}") for at, value in enumerate(values)]
-        return options, str(keys.index(wanted) if wanted and wanted in keys else 0)
+        wanted = wanted if wanted and wanted in keys else next(filter(None, keys), "")
+        return options, str(keys.index(wanted) if keys else 0)
 
     def _attribute(self, prefix: str, column: dict[str, Any]) -> dict[str, Any]:
         data = self.cleaned_data

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from accounts.models import User
-from cohorts.domain import all_or_nothing
+from cohorts.domain import all_or_nothing, require_manager
 from cohorts.errors import InputError
 from cohorts.importing import work
 from cohorts.importing.plan import Plan
@@ -62,15 +62,11 @@ def start_import(
     files = _draft_files(uploads)
     draft = Draft(
         owner=owner,
-        name=(name or files[0].name.partition(".")[0] or files[0].name)[:NAME_LENGTH],
+        name=name[:NAME_LENGTH] or _default_name((plan and plan.main) or files[0].name),
         schema_toml=schema.to_toml() if schema else "",
         plan=_plan_document(plan) if plan else {},
     )
-    with all_or_nothing([file.content for file in files]):
-        draft.save()
-        for file in files:
-            file.draft = draft
-            file.save()
+    _store(draft, files)
     large = files[0].column_names or files[0].size > PLAN_FIRST_BYTES
     step = work.store_cohort if schema else work.read_rows
     if interactive and (len(files) > 1 or (large and not schema)):
@@ -78,11 +74,27 @@ def start_import(
     return Started(draft.pk, _run(draft, owner, step, not interactive or _is_small(draft)))
 
 
+def start_revision(*, cohort: Cohort, user: User) -> Draft:
+    """A draft of a cohort's rows with its choices filled in. The cohort itself never changes."""
+    require_manager(cohort, user)
+    cohort.require_rows()
+    if cohort.simulated:
+        raise InputError("A synthetic cohort comes with its schema, which cannot be changed.")
+    name = f"{cohort.name}, revised"[:NAME_LENGTH]
+    draft = Draft(owner=user, name=name, schema_toml=cohort.schema_toml)
+    with cohort.rows_file.open("rb") as rows:
+        _store(draft, _draft_files([File(rows, name="stored rows.parquet")]))
+    _run(draft, user, work.read_rows)
+    return draft
+
+
 def apply_plan(*, draft: Draft, user: User, plan: Plan) -> None:
     """Read the files afresh. The columns may change, so they are chosen again."""
     draft.plan, draft.rows_file = _plan_document(plan), ""
     draft.preview, draft.choices, draft.review = {}, {}, {}
-    draft.save(update_fields=["plan", "rows_file", "preview", "choices", "review"])
+    if plan.main and draft.name in (_default_name(file.name) for file in draft.files.all()):
+        draft.name = _default_name(plan.main)
+    draft.save(update_fields=["name", "plan", "rows_file", "preview", "choices", "review"])
     _run(draft, user, work.read_rows)
 
 
@@ -139,6 +151,14 @@ def start_synthetic(*, owner: User, kind: str, name: str = "", **options: Any) -
     return Started(UUID(job.arguments["cohort_id"]), job)
 
 
+def _store(draft: Draft, files: Sequence[DraftFile]) -> None:
+    with all_or_nothing([file.content for file in files]):
+        draft.save()
+        for file in files:
+            file.draft = draft
+            file.save()
+
+
 def _run(
     draft: Draft,
     user: User,
@@ -164,6 +184,10 @@ def _run(
         )
         draft.save(update_fields=["job"])
     return draft.job
+
+
+def _default_name(file_name: str) -> str:
+    return (file_name.partition(".")[0] or file_name)[:NAME_LENGTH]
 
 
 def _is_small(draft: Draft) -> bool:

@@ -10,6 +10,7 @@ from cohorts.audit import audit
 from cohorts.dataset import Dataset
 from cohorts.domain import all_or_nothing, create_cohort
 from cohorts.errors import InputError
+from cohorts.hints import strongest_inputs
 from cohorts.importing.assembly import assemble
 from cohorts.importing.plan import parse_plan
 from cohorts.importing.preview import preview
@@ -46,6 +47,7 @@ def review_schema(draft: Draft, progress: Progress) -> None:
     dataset = Dataset.from_frame(load_frame(draft.rows_file), _schema(draft), _source(draft))
     progress(0.6, "Looking for columns that give the label away")
     review = summarise(dataset)
+    review["strongest"] = strongest_inputs(dataset, (hint["column"] for hint in review["hints"]))
     if dataset.scores is not None:
         decisions = dataset.scores >= dataset.threshold
         review["audit"] = audit(dataset.y, decisions, dataset.groupings).to_dict()

@@ -16,7 +16,7 @@ from cohorts import domain
 from cohorts.downloads import csv_response, file_response
 from cohorts.errors import InputError
 from cohorts.forms.new import KidneyForm, LiverForm, RenameForm, UploadForm
-from cohorts.importing.actions import start_import, start_synthetic
+from cohorts.importing.actions import start_import, start_revision, start_synthetic
 from cohorts.models import Cohort, Draft
 from cohorts.reading.columns import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
 from cohorts.views.tables import audit_tables, group_tables
@@ -115,6 +115,16 @@ def manage(request: HttpRequest, pk: UUID) -> HttpResponse:
         return redirect(cohort)
     context = {"cohort": cohort, "form": form, "can_manage": cohort.is_managed_by(user)}
     return render(request, "cohorts/manage.html", context)
+
+
+@require_POST
+def revise(request: HttpRequest, pk: UUID) -> HttpResponse:
+    cohort = _visible(request, pk)
+    try:
+        return redirect(start_revision(cohort=cohort, user=current_user(request)))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(cohort)
 
 
 @require_POST

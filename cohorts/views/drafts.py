@@ -99,7 +99,7 @@ def groups(request: HttpRequest, draft: Draft) -> HttpResponse:
 def check(request: HttpRequest, draft: Draft) -> HttpResponse:
     schema, review = draft.schema, draft.review
     if request.method == "POST" and schema:
-        hinted = [hint["column"] for hint in review["hints"]]
+        hinted = [hint["column"] for hint in (*review["hints"], *review["strongest"])]
         dropped = [name for name in hinted if name in request.POST.getlist("ignore")]
         final = replace(schema, ignore=tuple(dict.fromkeys([*schema.ignore, *dropped])))
         if "download" in request.POST:

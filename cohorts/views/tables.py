@@ -27,8 +27,8 @@ def audit_tables(audit: dict[str, Any], attributes: Iterable[str]) -> list[dict[
                 "code": code,
                 "name": NAMES[code],
                 "meaning": MEANINGS[code],
-                "rates": [_percent(group["rates"][code], ".1f", "%") for group in entry["groups"]],
-                "gap": _percent(entry["gaps"][code], f"{sign}.1f"),
+                "rates": [_rate(group["rates"][code]) for group in entry["groups"]],
+                "gap": _points(entry["gaps"][code], f"{sign}.1f"),
             }
             for code in NOTIONS
         ]
@@ -36,5 +36,9 @@ def audit_tables(audit: dict[str, Any], attributes: Iterable[str]) -> list[dict[
     return tables
 
 
-def _percent(value: float | None, form: str, unit: str = "") -> str:
-    return "undefined" if value is None else f"{100 * value:{form}}{unit}".replace("-", "−")
+def _rate(value: float | None) -> str:
+    return "0 of 0" if value is None else f"{value:.1%}"
+
+
+def _points(value: float | None, form: str) -> str:
+    return "undefined" if value is None else f"{100 * value:{form}}".replace("-", "−")

@@ -114,3 +114,9 @@ def test_identifiers_and_leaks_are_pointed_out_and_other_columns_are_not():
         **dict.fromkeys(["serial", "who", "PatientID"], "identifier"),
         **dict.fromkeys(["tx_day", "days", "died"], "leak"),
     }
+
+
+def test_a_score_for_the_other_label_is_pointed_out():
+    assert Dataset.from_frame(make_frame(), make_schema()).notes == ()
+    (note,) = Dataset.from_frame(make_frame(), make_schema(positive="N")).notes
+    assert note.startswith('The score "arp" is lower where "accepted" is "N"')

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 from cohorts.dataset import Dataset
 from cohorts.errors import InputError
+from cohorts.importing.plan import parse_plan
 from cohorts.schema import Schema, load_schema
 from cohorts.weights import Weights, load_weights, social_unfairness
 from tests.cohorts.samples import make_frame, make_schema
+from tests.manual import code_blocks
 
 WEIGHTS = {
     "format": 1,
@@ -119,3 +121,11 @@ def test_unfairness_works_in_batches_and_by_importance():
     weights = {"a": np.eye(6)[0], "b": np.eye(6)[1]}
     np.testing.assert_allclose(social_unfairness(gaps, weights), [0.4, 0.2])
     np.testing.assert_allclose(social_unfairness(gaps, weights, {"a": 3, "b": 1}), [0.3, 0.1])
+
+
+def test_the_manuals_examples_are_valid():
+    ((_, schema),) = code_blocks("docs/data-formats.md", "toml")
+    assert Schema.from_toml(schema).attributes["race"].declared_groups == ["Black", "Other"]
+    plan, weights = (json.loads(text) for _, text in code_blocks("docs/data-formats.md", "json"))
+    assert parse_plan(plan).sample.size == 2000
+    assert list(Weights.from_dict(weights).usable["age"]) == [0.6, 0, 0, 0, 0.4, 0]

@@ -84,7 +84,7 @@ def test_a_researcher_with_no_schema_picks_everything(client):
     assert "separated by semicolons. Numbers have decimal commas." in page.text
     page = submit(client, page, label="accepted", case="donor_id", score="arp")
     page = submit(client, page)
-    assert "must have two values but has 3" in page.text
+    assert "Tick all but two values. This would keep 3." in page.text
     labels = {page.context["form"][f"a2_group{at}"].value(): f"a2_group{at}" for at in range(3)}
     merged = {labels["White"]: "Other", labels["Asian"]: "other"}
     page = submit(client, page, leave_out=["2"], a0_cuts="40; 60", **merged)
@@ -223,3 +223,37 @@ def test_the_steps_work_in_a_browser(page, live_server, client, tmp_path, settin
         page.get_by_role("button", name=button).click()
     page.get_by_role("link", name="Create a study").wait_for()
     assert list(Cohort.objects.get().groups) == ["age", "gender", "race"]
+
+
+def test_strong_inputs_are_listed_and_can_be_left_out(client):
+    frame = make_frame()
+    frame["other_model"] = (frame["arp"] + 0.15 * (frame["accepted"] == "Y")).rank(pct=True) ** 0.5
+    page = client.post(NEW, {"table": table_file(frame.drop(columns="arp"))}, follow=True)
+    page = submit(client, submit(client, page, label="accepted"))
+    strongest = page.context["summary"]["strongest"][0]
+    assert strongest["column"] == "other_model" and "another model" in strongest["text"]
+    client.post(page.request["PATH_INFO"], {"ignore": "other_model"})
+    assert "other_model" not in Cohort.objects.get().feature_columns
+
+
+def test_only_its_manager_revises_a_cohort_and_the_original_stays(client, researcher):
+    cohort = make_cohort(researcher)
+    revise = reverse("cohorts:revise", args=[cohort.pk])
+    page = submit(client, submit(client, client.post(revise, follow=True)), a0_cuts="60")
+    client.post(page.request["PATH_INFO"])
+    revised = Cohort.objects.exclude(pk=cohort.pk).get()
+    assert revised.groups == cohort.groups | {"age": ["under 60", "60 and over"]}
+    assert revised.load_dataset().frame.equals(cohort.load_dataset().frame)
+
+    client.force_login(editor := make_user())
+    cohort.editors.add(editor)
+    assert client.post(revise).status_code == 403
+
+
+def test_optns_codes_for_race_come_named(client):
+    frame = make_frame()
+    frame["ETHCAT"] = frame.pop("race").map({"White": 998, "Black": 2, "Asian": 5})
+    page = client.post(NEW, {"table": table_file(frame)}, follow=True)
+    client.post(submit(client, submit(client, page, label="accepted")).request["PATH_INFO"])
+    cohort = Cohort.objects.get()
+    assert (cohort.groups["race"], cohort.columns["ETHCAT"]) == (["Black", "Asian"], "category")

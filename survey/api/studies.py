@@ -23,7 +23,7 @@ from survey.models import Study
 from survey.studies import domain
 from survey.studies.comparison import comparison_verdict
 from survey.studies.definition import export_definition, start_study
-from survey.studies.exports import ARCHIVE, TABLES, export_response
+from survey.studies.exports import DOWNLOADS, export_response
 from survey.studies.forms.setup import usable_scores
 from survey.studies.monitor import fieldwork
 from survey.studies.preparing import amend_texts, update_study
@@ -141,7 +141,7 @@ class StudyViewSet(ReadOnlyModelViewSet[Study]):
     @extend_schema(
         parameters=[
             serializers.ExportOptionsSerializer,
-            OpenApiParameter("table", location="path", enum=[*TABLES, ARCHIVE]),
+            OpenApiParameter("table", location="path", enum=DOWNLOADS),
         ],
         responses=A_FILE,
     )
@@ -149,8 +149,8 @@ class StudyViewSet(ReadOnlyModelViewSet[Study]):
     def export(self, request: Request, table: str, **path: Any) -> HttpResponseBase:
         """Stream a CSV file, or `everything` as a zip. Its Fairsay-… headers give the counts."""
         study = self.get_object()
-        if table not in (*TABLES, ARCHIVE):
-            raise NotFound(f"The exports are {', '.join([*TABLES, ARCHIVE])}.")
+        if table not in DOWNLOADS:
+            raise NotFound(f"The exports are {', '.join(DOWNLOADS)}.")
         options = checked(serializers.ExportOptionsSerializer, request.query_params)
         return export_response(study=study, user=current_user(request), table=table, **options)
 

@@ -20,6 +20,7 @@ from survey.design.formats import RATING_COLUMNS
 from survey.models import Participant, Study
 from survey.quality import FLAGS, STANDINGS, rule_of, standing
 from survey.studies.codebook import codebook
+from survey.studies.domain import require_cohort_access
 from survey.studies.ratings import (
     MEASURES,
     batches,
@@ -32,6 +33,8 @@ from survey.studies.ratings import (
 
 TABLES = ("ratings", "ratings-wide", "participants", "tuples", "codebook")
 ARCHIVE = "everything"
+SHOWN = "shown"  # it holds values of the cohort, so it stays out of the archive
+DOWNLOADS = (*TABLES, SHOWN, ARCHIVE)
 OPTIONS = ("left_out", "recruiter_ids", "comments")
 
 
@@ -61,6 +64,8 @@ class Export:
     def frames(self, table: str) -> Iterable[pd.DataFrame]:
         if table == "tuples":
             return [tuples_frame(self.study).assign(simulated=self.study.simulated)]
+        if table == SHOWN:
+            return [shown_frame(self.study).assign(simulated=self.study.simulated)]
         if table == "codebook":
             return [codebook(self.study)]
         return {"ratings": self._long, "ratings-wide": self._wide, "participants": self._people}[
@@ -169,9 +174,12 @@ class Export:
 def export_response(
     *, study: Study, user: User, table: str, **options: bool
 ) -> StreamingHttpResponse:
-    """Stream one of TABLES, or the ARCHIVE of all. Its headers give the counts."""
+    """Stream one of DOWNLOADS. Its headers give the counts."""
     if (options.get("recruiter_ids") or options.get("comments")) and not study.is_editable_by(user):
         raise PermissionDenied("Only the study's editors can export recruiters' ids or comments.")
+    if table == SHOWN:
+        require_cohort_access(study.cohort, user)
+        study.cohort.require_rows()
     export = Export(study, **options)
     record(user, "export study data", study, table=table, people=len(export.people), **options)
     marks = ["simulated"] * study.simulated + ["with-left-out"] * export.options["left_out"]
@@ -187,6 +195,26 @@ def export_response(
     response["Fairsay-Participants"] = len(export.people)
     response["Fairsay-Left-Out"] = ", ".join(f"{key}={n}" for key, n in export.omitted.items())
     return response
+
+
+def shown_frame(study: Study) -> pd.DataFrame:
+    """A line for each person on each tuple's page, from which to build the survey elsewhere."""
+    columns = [*study.case_columns, *study.person_columns]
+    attributes = [attribute["name"] for attribute in study.attributes]
+    lines = [
+        [
+            number,
+            *((display["case"] | person["values"]).get(name) for name in columns),
+            *(person["groups"][name] for name in attributes),
+            *(person[name] for name in ("chance", "predicted", "actual")),
+        ]
+        for number, display in study.tuples.values_list("number", "display")
+        for person in display["people"]
+    ]
+    groups = [f"group_{name}" for name in attributes]
+    return pd.DataFrame(
+        lines, columns=["tuple", *columns, *groups, "chance", "predicted", "actual"]
+    )
 
 
 def file_stem(study: Study) -> str:

@@ -23,6 +23,8 @@ from survey.participation.columns import default_columns, showable_columns
 from survey.participation.display import build_displays
 from survey.studies.settings import CHOOSES_TUPLES, apply_settings, hold, require_draft
 
+FEW_DIFFER = 1 / 3  # of a comparison's sets of rows
+
 # For each tuple, the table's data rows counted from 1, as the Tuples format lists them.
 RowNumbers = Sequence[Sequence[int]]
 
@@ -70,6 +72,9 @@ def prepare_tuples(
         study.tuple_count, study.tuple_size = len(rows), max(map(len, rows))
         study.short_cases = 0
         study.preparation.pop("cases_without_positive", None)
+
+    if len(arms) > 1:
+        study.preparation |= _disagreement(arms, rows)
 
     progress(0.7, "Preparing what participants see")
     tuples = _tuples(study, dataset, arms, rows)
@@ -158,6 +163,18 @@ def _draw(study: Study, dataset: Dataset, arms: Mapping[Scores, ScoreArrays]) ->
     study.short_cases = pool.short_cases
     study.preparation["cases_without_positive"] = pool.cases_without_positive
     return pool.rows
+
+
+def _disagreement(arms: Mapping[Scores, ScoreArrays], rows: list[np.ndarray]) -> dict[str, Any]:
+    """How much of what a comparison shows depends on the predictor."""
+    old, new = (arrays.values >= scores.threshold for scores, arrays in arms.items())
+    differing = [int((old[members] != new[members]).sum()) for members in rows]
+    pairs = int(np.count_nonzero(differing))
+    return {
+        "decisions_that_differ": sum(differing),
+        "pairs_that_differ": pairs,
+        "barely_differ": pairs < FEW_DIFFER * len(rows),
+    }
 
 
 def _positions(tuples: RowNumbers, dataset: Dataset, eligible: np.ndarray) -> list[np.ndarray]:

@@ -14,11 +14,12 @@ from cohorts.reading import match_columns, read_table
 from cohorts.reading.columns import find_column
 from cohorts.reading.tables import open_table
 from cohorts.storing import frame_file, load_frame
-from cohorts.values import name_key
+from cohorts.values import canonical, name_key
 from jobs.queue import start_job
 from survey import tasks
 from survey.design.formats import GAP_COLUMNS, RATING_COLUMNS
 from survey.models import RatingImport, Study
+from survey.quality import STANDINGS
 from survey.studies.importing import require_importable
 from survey.studies.mapping import (
     BLANK,
@@ -154,11 +155,26 @@ def _read(file: IO[bytes], name: str, study: Study) -> pd.DataFrame:
     """Our own formats with their numbers understood, and a survey tool's export as text."""
     with open_table(file, name=name, verbatim=True, repeated_names=True) as opened:
         columns = opened.columns
-    if _is_long(columns):
-        return read_table(file, name=name, types={"participant": "category"})
-    if find_column("participant", columns) and find_column("tuple_1", columns):
-        return _lengthened(read_table(file, name=name, types={"participant": "category"}), study)
-    return read_table(file, name=name, as_text=True, repeated_names=True)
+    is_wide = find_column("participant", columns) and find_column("tuple_1", columns)
+    if not _is_long(columns) and not is_wide:
+        return read_table(file, name=name, as_text=True, repeated_names=True)
+    table = read_table(file, name=name, types={"participant": "category"})
+    _check_marks(table, name, study)
+    return table if _is_long(columns) else _lengthened(table, study)
+
+
+def _check_marks(table: pd.DataFrame, name: str, study: Study) -> None:
+    """An export marks simulated ratings and people who were left out. Neither may come to count."""
+    marks = match_columns(table, [], name, ["simulated", "standing"])
+    simulated = "simulated" in marks and canonical(marks["simulated"]).isin(["true", "1"]).any()
+    if simulated and not study.simulated:
+        raise InputError(f"{name} holds simulated ratings, and this study is of real people.")
+    left_out = STANDINGS.keys() - {"included"}
+    if "standing" in marks and canonical(marks["standing"]).isin(left_out).any():
+        raise InputError(
+            f"{name} holds people who were left out of their study, as its column standing shows. "
+            "Download it without them, or remove their rows."
+        )
 
 
 def _lengthened(table: pd.DataFrame, study: Study) -> pd.DataFrame:

@@ -48,7 +48,9 @@ class MatchColumnsForm(forms.Form):
                 required=False,
                 min_value=1,
                 initial=number,
-                widget=forms.NumberInput({"aria-label": f"The tuple of {column['name']}"}),
+                widget=forms.NumberInput(
+                    {"aria-label": f"The tuple of {column['name']}", "placeholder": "Tuple"}
+                ),
             )
 
     def rows(self) -> list[dict[str, Any]]:

@@ -16,8 +16,8 @@ EXPLAINED = {
     "title": ("The study's title", "At the top of participants' pages."),
     "word_outcome": (
         "What is predicted",
-        "Completes “It estimates their chance of …”. For example: dying in hospital, or repaying "
-        "the loan.",
+        "Completes “It estimates their chance of …” and “This person had …”. For example: a "
+        "stroke, or a stay in hospital.",
     ),
     "word_person": ("What one row is called", "For example: patient, applicant or candidate."),
     "word_people": ("What several are called", "For example: patients."),

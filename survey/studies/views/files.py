@@ -14,7 +14,8 @@ from survey.models import RatingImport
 from survey.quality import STANDINGS
 from survey.studies import uploads
 from survey.studies.definition import export_definition
-from survey.studies.exports import ARCHIVE, OPTIONS, TABLES, export_response, file_stem
+from survey.studies.domain import can_use_cohort
+from survey.studies.exports import DOWNLOADS, OPTIONS, export_response, file_stem
 from survey.studies.forms.imports import MatchAnswersForm, MatchColumnsForm, UploadForm
 from survey.studies.importing import remove_import
 from survey.studies.ratings import standing_counts
@@ -80,15 +81,15 @@ def downloads(request: HttpRequest, pk: UUID) -> HttpResponse:
     counts = standing_counts(study)
     included = counts.pop("included", 0)
     left_out = [(label, counts[key]) for key, label in STANDINGS.items() if key in counts]
-    return study_page(
-        request, study, "downloads", "downloads", included=included, left_out=left_out
-    )
+    has_rows = not study.cohort.purged_at and can_use_cohort(study.cohort, current_user(request))
+    context = {"included": included, "left_out": left_out, "has_rows": has_rows}
+    return study_page(request, study, "downloads", "downloads", **context)
 
 
 @require_safe
 def export(request: HttpRequest, pk: UUID, table: str) -> HttpResponseBase:
     study = viewable(request, pk)
-    if table not in (*TABLES, ARCHIVE):
+    if table not in DOWNLOADS:
         raise Http404
     options = {name: request.GET.get(name) == "true" for name in OPTIONS}
     return export_response(study=study, user=current_user(request), table=table, **options)

@@ -1,6 +1,7 @@
 """Listing, creating, launching and ending studies."""
 
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.contrib import messages
@@ -26,6 +27,7 @@ from survey.studies.views.access import editable, posted, reporting, saved, stud
 from survey.texts import wording_of
 
 PER_PAGE = 50
+LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 MOVES = {
     "launch": (domain.launch_study, "The study is open. Give participants its link."),
     "pause": (domain.pause_study, "The study is paused. Those under way can still finish."),
@@ -115,6 +117,8 @@ def detail(request: HttpRequest, pk: UUID) -> HttpResponse:
         "overview",
         pool=study.tuples.filter(scores=study.scores_id).count(),
         channels=channels,
+        only_local=urlsplit(request.build_absolute_uri()).hostname in LOCAL_HOSTS,
+        no_contact=study.channels.filter(contact=""),
         outcome=words["word_outcome"],
         # The default is the label's column name in quotes.
         outcome_unworded=words["word_outcome"].startswith("“"),

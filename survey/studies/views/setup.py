@@ -95,6 +95,7 @@ def wording(request: HttpRequest, pk: UUID) -> HttpResponse:
         languages=_languages(study),
         has_markdown=any(text.long for text in shown),
         sample=[words.html("background"), words.question(study.questions[-1])],
+        truths=[words["word_label_yes"], words["word_label_no"]],
         channel=study.channels.first(),
     )
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.comparison import simulate
+from cohorts.domain import store_scores
 from cohorts.errors import InputError
 from survey.models import Study
 from survey.studies.comparison import comparison_verdict, comparison_verdicts, create_comparison
@@ -121,3 +122,14 @@ def test_false_verdicts_stay_near_one_in_twenty(pair_sd, person_sd):
     studies = [simulate(rng, 60, 20, 10, 0, pair_sd, person_sd) for _ in range(300)]
     wrong = [estimate_difference("q", **data).outcome != "unclear" for data in studies]
     assert 0.02 <= np.mean(wrong) <= 0.08
+
+
+def test_a_draft_says_when_the_predictors_barely_differ(client, comparison):
+    assert "will take many" not in text(client.get(url("detail", comparison)))
+    old = comparison.scores
+    twin = store_scores(
+        cohort=old.cohort, name="Twin", threshold=old.threshold, **old.load()._asdict()
+    )
+    study = create_comparison(owner=comparison.owner, name="Twins", old=old, new=twin, pairs=10)
+    page = text(client.get(url("detail", study)))
+    assert "differently about 0 of the people shown" in page and "will take many" in page

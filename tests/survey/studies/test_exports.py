@@ -105,3 +105,15 @@ def test_the_codebook_explains_every_column_even_of_an_empty_study(client, resea
     assert values["rating"].startswith("1 = Completely unfair; 2 = Moderately unfair")
     assert "gender = Male minus Female" in values["gap_SP"]
     assert table(client, study, "tuples")["simulated"].all()
+
+
+def test_the_people_shown_give_each_tuples_gaps_and_need_the_cohort(client, study):
+    shown = table(client, study, "shown")
+    assert set(study.person_columns) < set(shown)
+    rates = shown.groupby(["tuple", "group_age"])["predicted"].mean().unstack()
+    gaps = table(client, study, "tuples").query("attribute == 'age'")["gap_SP"]
+    assert list(rates["under 50"] - rates["50 and over"]) == pytest.approx(list(gaps), nan_ok=True)
+
+    client.force_login(editor := make_user())
+    study.editors.add(editor)
+    assert client.get(url("export", study, "shown")).status_code == 403

@@ -189,3 +189,12 @@ def test_one_written_answer_neither_hides_a_column_of_ratings_nor_is_stored(brin
     assert "Added 7 ratings by 2 people" in bring(content, {"point_0": str(BLANK)})
     assert stored(study) == tools.RATINGS
     assert "example.org" not in str(RatingImport.objects.get().summary)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [("simulated", "TRUE", "holds simulated ratings"), ("standing", "excluded", "were left out")],
+)
+def test_ratings_marked_as_not_counting_are_refused(bring, study, column, value, message):
+    assert message in bring(f"{HEADER.strip()},{column}\nr1,1,age,3,{value}\n")
+    assert stored(study) == []

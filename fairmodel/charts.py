@@ -123,11 +123,6 @@ def loss_figure(losses: Sequence[EpochRecord], *, simulated: bool = False) -> Fi
     return _loss_panels(panels, simulated)
 
 
-def evaluation_figures(summary: FoldSummary, *, simulated: bool = False) -> dict[str, Figure]:
-    """The FERI paper's Figures 1 to 3, by file stem."""
-    return {stem: draw(summary, simulated=simulated) for stem, draw in FOLD_FIGURES.items()}
-
-
 def fold_loss_figure(summary: FoldSummary, *, simulated: bool = False) -> Figure:
     panels: dict[str, GroupCurves] = {}
     for attribute in summary["attributes"]:
@@ -148,10 +143,8 @@ def ranking_figure(
     figure = new_figure(WIDTH, min(40, 0.9 + 0.45 * sum(heights)), simulated=simulated)
     panels = figure.subplots(len(attributes), sharex=True, squeeze=False, height_ratios=heights)
     for axes, attribute in zip(panels[:, 0], attributes, strict=True):
-        methods, names = (
-            attribute["methods"],
-            [g["name"] for g in attribute["methods"][0]["groups"]],
-        )
+        methods = attribute["methods"]
+        names = [group["name"] for group in methods[0]["groups"]]
         for place, method in enumerate(methods):
             spreads = [group[measure] for group in method["groups"]]
             axes.errorbar(
@@ -171,6 +164,7 @@ def ranking_figure(
     return figure
 
 
+# The FERI paper's Figures 1 to 3, by file stem.
 FOLD_FIGURES: dict[str, Callable[..., Figure]] = {
     "losses": fold_loss_figure,
     "auroc": partial(ranking_figure, measure="auroc"),

@@ -23,7 +23,6 @@ from tab_transformer_pytorch import TabTransformer
 
 from benchmarks.training import tables
 from cohorts.dataset import Dataset
-from fairmodel.learning.encoding import fit_encoder
 from fairmodel.learning.fitting import Fitting, Problem
 from fairmodel.learning.plan import Plan, check_training
 from fairmodel.learning.predictor import forward
@@ -71,10 +70,7 @@ class Peer:
 
 
 def new_fitting(dataset: Dataset, plan: Plan, preset: Preset, model: str) -> Fitting:
-    rows, binned = plan.split.train, preset.binned_numbers
-    encoder = fit_encoder(dataset.frame, dataset.y, plan.columns, rows, binned=binned)
-    encoded = encoder.encode(dataset.frame)
-    problem = Problem(plan, encoder, encoded, dataset.y, False, torch.device("cpu"))
+    problem = Problem.encode(dataset, plan, binned=preset.binned_numbers)
     return Fitting(problem, preset, model, seed=0)
 
 

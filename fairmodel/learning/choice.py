@@ -61,12 +61,12 @@ def choose(
     draws = np.array([held.unfairness(index, plan.weights) for index in range(len(frontier))])
     gains = draws[0] - draws
     shown = gains[:, 0] > CLEAR_GAIN_Z * gains[:, 1:].std(axis=1) + 1e-12
-    # A small table's validation rows can miss even a large gain. One that is more than fitting
-    # noise could give, on four times the rows, needs them only to agree.
+    # A small table's validation rows can miss even a large gain. They need only agree where, on
+    # four times the rows, the unfairness is real and the gain is more than fitting noise gives.
     everything = _resample(dataset, plan, decisions[[PLAIN]], split.seen, seed)
-    beyond_noise = pooled[PLAIN] - pooled[frontier] > np.quantile(
-        everything.chance_unfairness(0, plan.weights), 0.975
-    )
+    chance = everything.chance_unfairness(0, plan.weights)
+    is_real = pooled[PLAIN] > np.quantile(chance, 0.975)
+    beyond_noise = is_real & (pooled[PLAIN] - pooled[frontier] > chance.mean())
     clear_gain[frontier] = shown | (beyond_noise & (gains[:, 0] > 0))
     chosen = best if clear_gain[best] else PLAIN
     return Choice(unfairness, found, within_budget, clear_gain, frontier, chosen)
@@ -89,7 +89,10 @@ def share_found(y: np.ndarray, decisions: np.ndarray, chances: np.ndarray) -> np
     variances = chances * (1 - chances)
     moved = np.array([variances[row != reference].sum() for row in decisions])
     count_variance = moved / chances[reference].sum() ** 2
-    model_variance = (MODEL_ERROR + MODEL_ERROR_PER_LOSS * np.abs(1 - expected)) ** 2
+    assumed = (MODEL_ERROR + MODEL_ERROR_PER_LOSS * np.abs(1 - expected)) ** 2
+    # A count far below what the scores promise shows that the sweep has found their mistakes.
+    evident = (expected - counted).clip(0) ** 2 - count_variance
+    model_variance = np.maximum(assumed, evident)
     return expected + (counted - expected) * model_variance / (model_variance + count_variance)
 
 

@@ -13,16 +13,16 @@ SECONDS_BETWEEN_REPORTS = 0.25
 
 
 @contextmanager
-def training_device(choice: Device) -> Iterator[torch.device]:
+def training_device(choice: Device) -> Iterator[str]:
     """A GPU if there is one, set up so that a seed gives the same network every time."""
     if choice == "cpu" or not torch.cuda.is_available():
-        yield torch.device("cpu")
+        yield "cpu"
         return
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     was_deterministic = torch.are_deterministic_algorithms_enabled()
     torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield torch.device("cuda")
+        yield "cuda"
     finally:
         torch.use_deterministic_algorithms(was_deterministic)
 

@@ -4,15 +4,16 @@ import math
 from collections.abc import Generator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from cohorts.dataset import Dataset
 from cohorts.errors import InputError
 from fairmodel.learning.devices import has_bfloat16
-from fairmodel.learning.encoding import Encoded, Encoder
+from fairmodel.learning.encoding import Encoded, Encoder, fit_encoder
 from fairmodel.learning.feri import TaskWeights, limit_coefficients
 from fairmodel.learning.network import (
     Operations,
@@ -26,11 +27,14 @@ from fairmodel.learning.parameters import TORCH, Dropout, Parameters, torch_batc
 from fairmodel.learning.plan import Plan
 from fairmodel.learning.presets import Preset
 from fairmodel.learning.results import EpochRecord
+from fairmodel.learning.screening import InputSpeeds, screen
 
 MAX_GRADIENT_NORM = 1.0
 STEPS_PER_EPOCH = 40
 BATCH_ROWS = (64, 1024)
 AVERAGED_STEPS = 30
+BLEND_SHARPNESS = 7.0
+GPU_PIECES = 8  # a piece that fits a processor's cache would leave a GPU idle
 
 Model = Literal["baseline", "feri"]
 Result = TypeVar("Result")
@@ -48,6 +52,22 @@ class Problem:
     y: np.ndarray
     blind: bool
     device: torch.device
+    speeds: InputSpeeds
+
+    @classmethod
+    def encode(
+        cls, dataset: Dataset, plan: Plan, *, binned: bool, blind: bool = False, device: str = "cpu"
+    ) -> Self:
+        frame, y, rows = dataset.frame, dataset.y, plan.split.train
+        encoder = fit_encoder(frame, y, plan.columns, rows, binned=binned)
+        if not encoder.columns:
+            raise InputError(
+                "No column can be learned from: each is constant, or has a different text in "
+                "nearly every row. Add features to the table."
+            )
+        encoded = encoder.encode(frame)
+        speeds = screen(encoder, encoded, y, rows)
+        return cls(plan, encoder, encoded, y, blind, torch.device(device), speeds)
 
     @property
     def heads(self) -> int:
@@ -88,6 +108,8 @@ class Fitting:
             self.optimiser = Adam(values, rates, preset.weight_decay * self.parameters.decays)
             self.batch_rows = int(np.clip(len(train) // STEPS_PER_EPOCH, *BATCH_ROWS))
         self.piece_rows = piece_rows(preset.architecture, len(problem.encoder.categories))
+        if problem.device.type == "cuda":
+            self.piece_rows *= GPU_PIECES
         widest = self.piece_rows * preset.architecture.trunk
         self.dropout = Dropout(preset.dropout, widest, self.rng, problem.device)
         self.half_precision = preset.half_precision and has_bfloat16(problem.device)
@@ -103,14 +125,14 @@ class Fitting:
 
     @property
     def tensors(self) -> dict[str, torch.Tensor]:
-        """The network at its lowest validation loss."""
+        """The network at its lowest validation loss, or a blend of the epochs near that."""
         return self.parameters.tensors(self.best)
 
     def run(self) -> Pauses[None]:
         """Train until validation stops improving; `history` grows by a record each epoch."""
         split, preset = self.problem.plan.split, self.preset
         batches = math.ceil(len(split.train) / self.batch_rows)
-        lowest, improved_at = math.inf, 0
+        lowest, improved_at, all_merit = math.inf, 0, -math.inf
         for epoch in range(1, preset.epochs + 1):
             totals = np.zeros((2, len(self.task_names)))
             for rows in np.array_split(self.rng.permutation(split.train), batches):
@@ -140,8 +162,15 @@ class Fitting:
             )
             if loss < lowest * (1 - preset.min_improvement):
                 improved_at = self.steps
-            if loss < lowest:
-                lowest, self.best = loss, self.averaged.clone()
+            if preset.minibatch:
+                # Epochs whose losses are within noise of each other are better blended than
+                # chosen among. That noise grows as the root of the summed loss.
+                merit = -BLEND_SHARPNESS * math.sqrt(loss)
+                all_merit = np.logaddexp(all_merit, merit)
+                self.best.lerp_(self.averaged, math.exp(merit - all_merit))
+            elif loss < lowest:
+                self.best.copy_(self.averaged)
+            lowest = min(lowest, loss)
             if self.steps - improved_at >= preset.patience:
                 break
         self.fraction_done = 1.0
@@ -201,6 +230,7 @@ class Fitting:
             shapes,
             share_heads=self.preset.minibatch,
             slot_rows=np.bincount(encoded.patterns.ravel(), pattern_rows.repeat(tokens), slots),
+            input_speeds=problem.speeds,
             base_logit=math.log(rate / (1 - rate)),
             rng=self.rng,
             device=problem.device,

@@ -9,14 +9,13 @@ from cohorts.progress import Progress, silent, stage
 from cohorts.values import canonical_value, name_key
 from cohorts.weights import Weights
 from fairmodel.learning.comparison import ACCURACY, YES_SHARE
+from fairmodel.learning.notes import NOTABLE_DRIFT
 from fairmodel.learning.plan import usable_weights, weight_notes
 from fairmodel.learning.predictor import Predictor
 from fairmodel.learning.resampling import Resamples, estimate, estimates
 from fairmodel.learning.results import REPORT_FORMAT, AttributeAudit, CohortEvaluation, GroupAudit
 from fairmodel.learning.scores import calibration_bins, ranking
 from fairmodel.learning.settings import TrainingSettings
-
-NOTABLE_DRIFT = 0.1  # in the share of yes, as a share of the predictor's selection rate
 
 
 def evaluate_predictor(

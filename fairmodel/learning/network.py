@@ -139,9 +139,8 @@ def _transform(tensors: Tensors, shape: Architecture, patterns: Array, ops: Oper
     count, columns = patterns.shape
     width, heads = shape.width, shape.attention_heads
     tokens = ops.take(tensors["embedding.values"], patterns.reshape(-1))
-    tokens = (tokens.reshape(count, columns, width) + tensors["embedding.columns"]).reshape(
-        -1, width
-    )
+    tokens = tokens.reshape(count, columns, width) + tensors["embedding.columns"]
+    tokens = tokens.reshape(-1, width)
     for layer in range(shape.layers):
         prefix = f"layer{layer}."
         normal = ops.normalise(tokens)

@@ -10,17 +10,18 @@ from fairmodel.learning.results import Report
 
 FEW_POSITIVES = 50
 SUSPICIOUS_AUROC, WEAK_AUROC = 0.99, 0.55
-NOTABLE_DRIFT = 0.1
+NOTABLE_DRIFT = 0.1  # in the share of yes, as a share of the selection rate
+NO_GAIN_NOTE = (
+    "The weights changed nothing: within the budget, the validation rows could not tell any gain "
+    "in fairness from noise, so this is the plain FERI model."
+)
 
 
 def run_notes(dataset: Dataset, plan: Plan, encoder: Encoder, report: Report) -> list[str]:
     point, settings = report["frontier"][report["chosen"]], report["settings"]
     test, notes = point["test"], []
     if report["outcome"] == "no-gain":
-        notes.append(
-            "The weights changed nothing: within the budget, the validation rows could not tell "
-            "any gain in fairness from noise, so this is the plain FERI model."
-        )
+        notes.append(NO_GAIN_NOTE)
         if not point["within_budget"]:
             notes.append(
                 f"FERI itself finds an estimated {point['found']:.1%} of the baseline's true "

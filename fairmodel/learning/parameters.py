@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from fairmodel.learning.encoding import Encoded
 from fairmodel.learning.network import NORM_EPSILON, Batch, Operations
+from fairmodel.learning.screening import InputSpeeds
 
 SHARED = "shared."
 HEAD_AXES = {"heads.hidden": 1, "heads.hidden_bias": 0, "heads.output": 0, "heads.bias": 0}
@@ -70,6 +71,7 @@ class Parameters:
         *,
         share_heads: bool,
         slot_rows: np.ndarray,
+        input_speeds: InputSpeeds,
         base_logit: float,
         rng: np.random.Generator,
         device: torch.device,
@@ -93,7 +95,11 @@ class Parameters:
                 trust = (slot_rows / (slot_rows + HALF_TRUSTED_ROWS))[:, None]
                 start, speed = start * trust, speed * trust * EMBEDDING_SPEED
             elif name == "trunk.tokens":
-                speed *= TOKEN_SPEED
+                trust = input_speeds.tokens.repeat(shapes["embedding.columns"][1])[:, None]
+                start, speed = start * trust, speed * trust * TOKEN_SPEED
+            elif name == "trunk.numbers":
+                trust = input_speeds.numbers[:, None]
+                start, speed = start * trust, speed * trust
             values.append(start)
             speeds.append(speed)
             decays.append(np.full(shape, not role.endswith("bias")))

@@ -25,6 +25,7 @@ STRENGTHS = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 2.0, 5.0])
 STEPS = 60
 SHIFT_RATE, TILT_RATE = 0.05, 0.015
 TEMPERATURE = 0.1  # in standard deviations of the logits
+RATE_VARIANCE = 0.2  # of one row's part in a typical rate
 PULL = 0.05
 TILT_RIDGE = 100.0  # over the count of the rarer label: few labels leave little but shifts
 
@@ -54,12 +55,22 @@ class SoftUnfairness:
 
     def __call__(self, cells: torch.Tensor) -> torch.Tensor:
         denominators = cells @ self.denominators
-        undefined = denominators < 0.5
         rates = cells @ self.numerators / denominators.clamp(min=0.5)
-        highest = rates.masked_fill(undefined, -1).split(self.sizes, dim=-2)
-        lowest = rates.masked_fill(undefined, 2).split(self.sizes, dim=-2)
-        gaps = [high.amax(-2) - low.amin(-2) for high, low in zip(highest, lowest, strict=True)]
-        return (torch.stack(gaps, dim=-2).clamp(min=0) * self.vectors).sum((-1, -2))
+        parts = (each.split(self.sizes, dim=-2) for each in (rates, denominators.detach()))
+        gaps = torch.stack(list(map(_soft_gaps, *parts)), dim=-2)
+        return (gaps * self.vectors).sum((-1, -2))
+
+
+def _soft_gaps(rates: torch.Tensor, denominators: torch.Tensor) -> torch.Tensor:
+    """Highest rate less lowest, each shared among the groups within sampling error of it.
+
+    A hard maximum would move only two groups at a step, and chase differences that are noise.
+    """
+    undefined = denominators < 0.5
+    variances = (RATE_VARIANCE / denominators).masked_fill(undefined, 0)
+    levels = rates.detach() / (variances.mean(-2, keepdim=True).sqrt() + 1e-4)
+    high, low = (each.masked_fill(undefined, -1e9).softmax(-2) for each in (levels, -levels))
+    return (rates * (high - low)).sum(-2)
 
 
 class SoftDecisions:

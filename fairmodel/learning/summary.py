@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING
+from typing import Literal
+
+import pandas as pd
 
 from fairmodel.learning.results import (
     REPORT_FORMAT,
@@ -15,9 +17,11 @@ from fairmodel.learning.results import (
     Spread,
 )
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+MEASURES: dict[Literal["demographic_parity", "equalized_odds", "accuracy"], str] = {
+    "demographic_parity": "demographic parity",
+    "equalized_odds": "equalized odds",
+    "accuracy": "accuracy",
+}
 # Student's t at 97.5% for 1 to 4 degrees of freedom.
 T_CRITICAL = (12.706, 4.303, 3.182, 2.776)
 
@@ -43,10 +47,8 @@ def summarise_folds(folds: Sequence[FoldResult]) -> FoldSummary:
     }
 
 
-def disparity_table(summary: FoldSummary) -> "pd.DataFrame":
+def disparity_table(summary: FoldSummary) -> pd.DataFrame:
     """The paper's Table 2, with a line for each attribute, measure and method."""
-    import pandas as pd  # deferred: pages import this module at start-up
-
     lines = [
         {
             "attribute": attribute["name"],
@@ -57,19 +59,11 @@ def disparity_table(summary: FoldSummary) -> "pd.DataFrame":
             "sd": spread["sd"],
         }
         for attribute in summary["attributes"]
-        for measure in ("demographic parity", "equalized odds", "accuracy")
+        for key, measure in MEASURES.items()
         for method in attribute["methods"]
-        for spread in [_measures(method)[measure]]
+        for spread in [method[key]]
     ]
     return pd.DataFrame(lines)
-
-
-def _measures(method: MethodSummary) -> dict[str, Spread]:
-    return {
-        "demographic parity": method["demographic_parity"],
-        "equalized odds": method["equalized_odds"],
-        "accuracy": method["accuracy"],
-    }
 
 
 def _method(results: list[MethodResult]) -> MethodSummary:
@@ -108,8 +102,9 @@ def _verdicts(attribute: AttributeSummary) -> list[str]:
     sentences = []
     for method in others:
         verdicts = [
-            f"{measure} {_verdict(_measures(baseline)[measure], _measures(method)[measure])}"
-            for measure in ("demographic parity", "equalized odds")
+            f"{measure} {_verdict(baseline[key], method[key])}"
+            for key, measure in MEASURES.items()
+            if key != "accuracy"
         ]
         who = "FERI alone" if method["method"] == "feri" else "social training"
         sentences.append(f'By "{attribute["name"]}", with {who}: {"; ".join(verdicts)}.')

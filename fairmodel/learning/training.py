@@ -7,14 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cohorts.dataset import Dataset
-from cohorts.errors import InputError
 from cohorts.progress import Progress, silent, stage
 from cohorts.weights import Weights
 from fairmodel.learning.adjusting import Adjustment, TrainedNetwork
 from fairmodel.learning.choice import BASELINE, PLAIN, Choice, choose
 from fairmodel.learning.comparison import compare
 from fairmodel.learning.devices import run_together, single_threaded, training_device
-from fairmodel.learning.encoding import fit_encoder
 from fairmodel.learning.fitting import Fitting, Problem
 from fairmodel.learning.notes import run_notes
 from fairmodel.learning.plan import Plan, check_training
@@ -67,18 +65,11 @@ def train_networks(
     They depend on neither the weights nor the selection rate, so one set serves any of those.
     """
     progress(0.0, "Encoding the table")
-    preset, rows = preset_for(settings), plan.split.train
-    encoder = fit_encoder(
-        dataset.frame, dataset.y, plan.columns, rows, binned=preset.binned_numbers
-    )
-    if not encoder.columns:
-        raise InputError(
-            "No column can be learned from: each is constant, or has a different text in nearly "
-            "every row. Add features to the table."
-        )
-    encoded = encoder.encode(dataset.frame)
+    preset = preset_for(settings)
     with training_device(settings.device) as device, single_threaded() as threads:
-        problem = Problem(plan, encoder, encoded, dataset.y, settings.blind, device)
+        problem = Problem.encode(
+            dataset, plan, binned=preset.binned_numbers, blind=settings.blind, device=device
+        )
         fittings = [Fitting(problem, preset, "baseline", settings.seed)]
         if settings.method != "baseline":
             fittings += [

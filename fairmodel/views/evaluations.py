@@ -14,18 +14,13 @@ from fairmodel.domain import evaluating
 from fairmodel.findings import METHOD_NAMES
 from fairmodel.forms import CohortForm, EvaluationForm
 from fairmodel.learning.results import AttributeAudit, AttributeComparison
-from fairmodel.learning.summary import disparity_table
+from fairmodel.learning.summary import MEASURES, disparity_table
 from fairmodel.lineage import lineage
 from fairmodel.models import CohortCheck, Evaluation
 from fairmodel.views.predictors import get_predictor, render_tab
 from fairmodel.views.training import start_page, trainable_cohort
 
 RECENT = 20
-MEASURES = (
-    ("demographic_parity", "Demographic parity"),
-    ("equalized_odds", "Equalized odds"),
-    ("accuracy", "Accuracy"),
-)
 FIGURES = (
     ("losses", "Each group's loss", "Error on the training rows, as the mean of the folds."),
     ("auroc", "AUROC by group", "How well yeses are ranked above noes: 0.5 is chance."),

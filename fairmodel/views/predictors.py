@@ -13,11 +13,11 @@ from cohorts.downloads import chart_response
 from fairmodel import domain
 from fairmodel.exports import card_response, predictor_response
 from fairmodel.findings import harms
+from fairmodel.learning.notes import NO_GAIN_NOTE
 from fairmodel.lineage import predictor_lineage
 from fairmodel.models import Predictor
 
 PROMOTIONS_SHOWN = 20
-NO_GAIN_NOTE = "The weights changed nothing"
 # By the name of each tab's URL and template.
 TABS = {
     "predictor": "Summary",
@@ -62,7 +62,7 @@ def summary(request: HttpRequest, pk: UUID) -> HttpResponse:
         "harms": harms(predictor.comparison),
         "unchanged": report["outcome"] == "no-gain" and predictor.point == report["chosen"],
         # The page says this one itself, and only of the point that it is true of.
-        "notes": [note for note in report["notes"] if not note.startswith(NO_GAIN_NOTE)],
+        "notes": [note for note in report["notes"] if note != NO_GAIN_NOTE],
     }
     return render_tab(request, predictor, "predictor", **context)
 

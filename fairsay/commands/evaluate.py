@@ -58,7 +58,7 @@ def _five_folds(
     from cohorts.charts import svg_bytes
     from cohorts.progress import stage
     from cohorts.writing import csv_chunks
-    from fairmodel.charts import evaluation_figures
+    from fairmodel.charts import FOLD_FIGURES
     from fairmodel.learning.folds import evaluate_fold
     from fairmodel.learning.splits import split_rows
     from fairmodel.learning.summary import disparity_table, summarise_folds
@@ -84,7 +84,7 @@ def _five_folds(
         "evaluation.json": json.dumps(summary, allow_nan=False).encode(),
         "disparities.csv": b"".join(csv_chunks(table)),
     }
-    files |= {f"{name}.svg": svg_bytes(each) for name, each in evaluation_figures(summary).items()}
+    files |= {f"{name}.svg": svg_bytes(draw(summary)) for name, draw in FOLD_FIGURES.items()}
     text = table.to_string(index=False, float_format="{:.4f}".format, na_rep="undefined")
     return files, [text, "", *summary["notes"]]
 

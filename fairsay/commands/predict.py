@@ -1,9 +1,8 @@
 """Score a table's rows with a trained predictor."""
 
 import argparse
-from pathlib import Path
 
-from cohorts.errors import InputError
+from fairsay.commands.arguments import check_output
 from fairsay.commands.progress import show
 
 
@@ -24,8 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from cohorts.writing import write_csv
     from fairmodel.learning.predictor import Predictor
 
-    if Path(args.out).resolve() == Path(args.table).resolve():
-        raise InputError(f"--out would overwrite the table {args.table}. Choose another name.")
+    check_output(args.out, args.table)
     answers = Predictor.load(args.predictor).predict_file(args.table, keep=args.keep, progress=show)
     write_csv(answers, args.out)
     yes = int(answers["decision"].sum())

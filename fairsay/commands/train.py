@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,8 +74,8 @@ def _write(
         (draft / "report.json").write_text(json.dumps(report, allow_nan=False))
         (draft / "test-rows.csv").write_text("".join(f"{row}\n" for row in ["row", *test_rows]))
     # An earlier run into this folder may have left more points, which would pass for this run's.
-    while (stale := out / "frontier" / str(len(points))).is_dir():
-        points[str(stale)] = len(points)
+    later = (out / "frontier" / str(point) for point in count(len(points)))
+    for stale in takewhile(Path.is_dir, later):
         for name in (DESCRIPTION_FILE, TENSOR_FILE, CARD_FILE):
             (stale / name).unlink(missing_ok=True)
         if not any(stale.iterdir()):

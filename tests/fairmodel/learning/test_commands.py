@@ -80,7 +80,7 @@ def test_evaluate_writes_the_table_and_the_figures():
         (f"train {INPUTS} --split-by centre --out out", 'no column "centre"'),
         (f"train {INPUTS} --out table.csv", "needs a folder"),
         ("predict nowhere table.csv --out out", "nowhere is not a predictor"),
-        ("predict model table.csv --out table.csv", "would overwrite the table"),
+        ("predict model table.csv --out table.csv", "would replace the input"),
     ],
 )
 def test_a_fault_is_named_and_nothing_is_written(line, message):

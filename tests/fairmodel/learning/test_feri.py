@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from fairmodel.learning.encoding import fit_encoder
 from fairmodel.learning.feri import TaskWeights, limit_coefficients
 from fairmodel.learning.fitting import Fitting, Problem
 from fairmodel.learning.network import head_logits, trunk_features
@@ -21,11 +20,7 @@ BOTH = np.array([True, True])
 def make_fitting(preset, model):
     dataset = make_dataset(make_frame(200))
     plan = check_training(dataset, TrainingSettings(attributes=("sex",)))
-    encoder = fit_encoder(dataset.frame, dataset.y, plan.columns, plan.split.train, binned=False)
-    encoded = encoder.encode(dataset.frame)
-    return Fitting(
-        Problem(plan, encoder, encoded, dataset.y, False, torch.device("cpu")), preset, model, 0
-    )
+    return Fitting(Problem.encode(dataset, plan, binned=False), preset, model, 0)
 
 
 def task_losses(fitting, values):

@@ -43,7 +43,7 @@ def test_calibration_undoes_overconfidence():
     assert np.abs(calibrate(3 * truth + 4) - sigmoid(truth)).mean() < 0.008
 
 
-def test_soft_unfairness_is_the_audits_on_hard_decisions():
+def test_soft_unfairness_is_the_audits_on_many_rows_and_less_on_few():
     rng = np.random.default_rng(0)
     y, decisions, codes = (
         rng.integers(2, size=90),
@@ -59,9 +59,10 @@ def test_soft_unfairness_is_the_audits_on_hard_decisions():
     cells = np.vstack(
         [notions.confusion_cells(y, decisions, g.codes, len(g.groups)) for g in groupings]
     )
-    soft = SoftUnfairness(groupings, SocialWeights(vectors))(torch.tensor(cells).float())
+    soft = SoftUnfairness(groupings, SocialWeights(vectors))
     hard = audit(y, decisions, {g.name: g for g in groupings}, Weights(vectors)).unfairness
-    assert soft.item() == pytest.approx(hard, abs=1e-6)
+    assert soft(1e8 * torch.tensor(cells).float()).item() == pytest.approx(hard, abs=1e-6)
+    assert 0 < soft(torch.tensor(cells).float()).item() < hard
 
 
 def test_soft_decisions_hold_the_positives_and_their_gradient_knows_it():
@@ -80,6 +81,13 @@ def test_the_share_found_trusts_scores_on_few_labels_and_counts_on_many(copies, 
     y, chances = np.tile([1, 1, 0, 0], copies), np.tile([0.5, 0.5, 0.4, 0.1], copies)
     decisions = np.tile(np.array([[1, 1, 0, 0], [1, 0, 1, 0]], bool), copies)
     assert share_found(y, decisions, chances) == pytest.approx([1, expected], abs=0.03)
+
+
+def test_the_share_found_believes_a_count_that_the_scores_cannot_explain():
+    rows = np.arange(3000)
+    y, chances = (rows < 1000) & (rows % 5 < 2), np.full(3000, 0.4)
+    decisions = np.array([rows < 1000, (rows >= 200) & (rows < 1200)])
+    assert share_found(y, decisions, chances) == pytest.approx([1, 0.8], abs=0.01)
 
 
 def interval_width(y, decisions, units):

@@ -149,6 +149,20 @@ def test_with_nothing_to_gain_the_plain_model_is_kept_and_the_card_says_so():
     assert "The weights changed nothing" in model_card(result.predictor, result.report)
 
 
+def test_screening_keeps_hundreds_of_idle_columns_from_being_memorised(monkeypatch):
+    idle = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 200))).add_prefix("idle")
+    frame = make_frame(3000).join(idle)
+    dataset, new = make_dataset(frame[:1500]), frame[1500:]
+
+    def auroc():
+        predictor = train(dataset, TrainingSettings(method="baseline")).predictor
+        return roc_auc_score(new["outcome"], predictor.predict(new)["score"])
+
+    screened = auroc()
+    monkeypatch.setattr("fairmodel.learning.screening.LABELS_PER_INPUT", 0)
+    assert screened > auroc() + 0.05
+
+
 def test_a_blind_predictor_never_reads_the_groups_and_is_still_fairer(biased_cohort, fresh):
     weights = make_weights(["sex"], SP=1)
     result = train(biased_cohort, replace(SOCIAL, blind=True), weights)

@@ -134,16 +134,6 @@ def included_ratings(study: Study) -> QuerySet[Rating]:
     return Rating.objects.filter(included("participant__"), participant__study=study)
 
 
-def set_rule(*, study: Study, rule: QualityRule) -> None:
-    """Fixed at launch, so that nobody can tune it to the answers."""
-    values = QualityRule.from_dict(rule.to_dict()).to_dict()
-    if not Study.objects.filter(pk=study.pk, status=Study.Status.DRAFT).update(quality_rule=values):
-        raise InputError(
-            "The quality rule is fixed at launch. Exclude or restore single participants instead."
-        )
-    study.quality_rule = values
-
-
 def exclude(*, participant: Participant, reason: str, user: User) -> None:
     _review(participant, Participant.Review.EXCLUDED, reason, user)
 

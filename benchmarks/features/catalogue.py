@@ -188,7 +188,7 @@ FEATURES = [
     predictions(
         "predict one row",
         "one_row",
-        Post(f"{API}/predictors/{{predictor}}/predict/", as_json, repeats=True),
+        Post(f"{API}/predictors/{{predictor}}/predict/", as_json, repeat_under=1),
     ),
     predictions("predict a million rows", "million_rows", sizes=["usual"]),
     Feature(

@@ -15,6 +15,9 @@ from django.utils.html import strip_tags
 from survey.models import Participant
 from tests.survey.participation.fieldwork import visit
 
+# An entrance that changes nothing is tried again if it took under its `repeat_under` seconds.
+QUICK_SECONDS = 0.5
+
 
 def fetch(site, path, method="GET", body=b"", kind=""):
     """One request through every middleware, read to its last byte."""
@@ -43,7 +46,7 @@ class Request:
 
 
 class Get(Request):
-    repeats = True
+    repeat_under = QUICK_SECONDS
 
     def measure(self, site, meter):
         return meter.call(partial(fetch, site, self.path.format_map(site)))
@@ -55,7 +58,7 @@ class Post(Request):
 
     fields: dict | Callable = field(default_factory=dict)
     makes: str = ""
-    repeats: bool = False
+    repeat_under: float = 0
 
     def measure(self, site, meter):
         path, body = self.path.format_map(site), self._body(site)
@@ -90,7 +93,7 @@ class Submit:
 
     page: str
     interface = "page"
-    repeats = True
+    repeat_under = QUICK_SECONDS
 
     def __str__(self):
         return self.page
@@ -115,8 +118,8 @@ class Command:
         return f"fairsay {self.line}"
 
     @property
-    def repeats(self):
-        return "--help" in self.line
+    def repeat_under(self):
+        return 2 if "--help" in self.line else 0
 
     def measure(self, site, meter):
         arguments = [word.format_map(site) for word in self.line.split()]
@@ -131,7 +134,7 @@ class Python:
     """Calls `function` with these parts of the Site, which are made before the clock starts."""
 
     interface = "Python"
-    repeats = True
+    repeat_under = 4  # a first call on a large table mostly waits for fresh memory
 
     def __init__(self, function, *parts):
         self.function, self.parts = function, parts

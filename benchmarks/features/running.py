@@ -10,7 +10,6 @@ from jobs.queue import claim_next, end
 from jobs.running import run
 
 REPEATS = 3
-QUICK_SECONDS = 0.5
 
 
 def measure_feature(feature, site, meter):
@@ -18,7 +17,7 @@ def measure_feature(feature, site, meter):
     measures = defaultdict(list)
     for entrance in feature.entrances:
         tries = [entrance.measure(site, meter)]
-        while entrance.repeats and len(tries) < REPEATS and tries[-1].seconds < QUICK_SECONDS:
+        while len(tries) < REPEATS and tries[0].seconds < entrance.repeat_under:
             tries.append(entrance.measure(site, meter))
         middle = sorted(tries, key=lambda measure: measure.seconds)[len(tries) // 2]
         measures[entrance.interface].append(middle)

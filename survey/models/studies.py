@@ -112,6 +112,11 @@ class Study(Shareable):
     def get_absolute_url(self) -> str:
         return reverse("survey:detail", args=[self.pk])
 
+    @classmethod
+    def hold(cls, pk: uuid.UUID) -> "Study":
+        """The study as it is now. Others who ask wait until this transaction ends."""
+        return cls.objects.select_for_update(no_key=True).get(pk=pk)
+
     @property
     def questions(self) -> list[str]:
         """What is asked about each tuple, as `Rating.attribute` names it."""

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from survey.models import Participant
+from survey.models import Participant, Study
 from survey.participation import places, statements
 from survey.participation.plan import tuple_numbers
 from survey.participation.questionnaire import Questionnaire
@@ -42,7 +42,7 @@ def store(*, questionnaire: Questionnaire, participant: Participant, answer: Ans
     lapsing = participant.hold_until is not None and participant.hold_until < now + HOLD_MARGIN
     study = None
     if lapsing or answer.ends_as or participant.page == Page.SCREENING:
-        study = places.hold_study(participant.study_id)
+        study = Study.hold(participant.study_id)
         if participant.page == Page.SCREENING and places.over_quota(
             study, answer.fields["demographics"]
         ):

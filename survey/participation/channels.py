@@ -56,7 +56,7 @@ def invite(*, channel: Channel, count: int) -> list[Invitation]:
 
 def _locked(study: Study) -> bool:
     """Holds the study's row too, so that a double click takes its turn."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study.pk).locked_at is not None
+    return Study.hold(study.pk).locked_at is not None
 
 
 def _free_slug(study: Study, stem: str) -> str:

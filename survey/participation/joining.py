@@ -75,7 +75,7 @@ def join(
 ) -> Participant:
     """Store the consent and deal the tuples. Repeating it gives the same participant."""
     channel = arrival.channel
-    study = places.hold_study(channel.study_id)
+    study = Study.hold(channel.study_id)
     if participant := already_joined(arrival, token):
         return participant
     check_admits(study, arrival)

@@ -6,7 +6,6 @@ Every change is made while holding the study's row, so simultaneous arrivals tak
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from uuid import UUID
 
 from django.db.models import F, Q
 from django.db.models.fields.json import KeyTextTransform
@@ -15,11 +14,6 @@ from django.utils import timezone
 
 from survey.models import Channel, Participant, Study, StudyTuple
 from survey.participation.plan import Plan, tuple_numbers
-
-
-def hold_study(study_id: UUID) -> Study:
-    """Wait for our turn at the study's places. Call it inside a transaction."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
 
 
 def is_full(study: Study, channel: Channel) -> bool:

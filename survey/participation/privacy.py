@@ -17,7 +17,7 @@ from survey.participation import places
 @transaction.atomic
 def withdraw(*, participant: Participant) -> None:
     """Delete all that they gave. Fits notice, because their ratings' checksum changes."""
-    study = places.hold_study(participant.study_id)
+    study = Study.hold(participant.study_id)
     if study.locked_at:
         raise InputError("This study is locked, so its ratings are no longer tied to anyone.")
     # Holding the row keeps a page that is being saved in another tab from outliving them.
@@ -38,7 +38,7 @@ def forget_device(*, channel: Channel, token: str) -> None:
 @transaction.atomic
 def lock_study(*, study: Study, user: User) -> None:
     """Cut the link from ratings to people, for good."""
-    held = places.hold_study(study.pk)
+    held = Study.hold(study.pk)
     if held.status != Study.Status.CLOSED:
         raise InputError("Close the study before locking it.")
     if held.locked_at is None:

@@ -142,7 +142,7 @@ def reconcile(*, study: Study, frame: pd.DataFrame, user: User) -> Reconciliatio
     A returned submission leaves the analysis and frees its place, even if it was complete.
     """
     statuses = _statuses(frame)
-    held = places.hold_study(study.pk)
+    held = Study.hold(study.pk)
     if held.locked_at:
         raise InputError("This study is locked, so its Prolific ids are gone.")
     recruited = held.participants.exclude(recruiter_id="")

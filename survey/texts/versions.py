@@ -63,7 +63,7 @@ def save_texts(
     *, study: Study, texts: Mapping[str, str], language: str = "", user: User | None = None
 ) -> TextVersion:
     """Change some texts of one language, adding it if it is new. A blank translation is removed."""
-    current = _held(study).texts
+    current = Study.hold(study.pk).texts
     main = current.main_language if current else "en"
     languages = dict(current.languages) if current else {main: {}}
     language = language or main
@@ -76,7 +76,7 @@ def save_texts(
 
 @transaction.atomic
 def remove_language(*, study: Study, language: str, user: User | None = None) -> TextVersion:
-    current = _held(study).texts
+    current = Study.hold(study.pk).texts
     if current is None or language == current.main_language:
         raise InputError("The main language cannot be removed.")
     kept = {code: texts for code, texts in current.languages.items() if code != language}
@@ -94,7 +94,7 @@ def replace_texts(
     Those under way keep the version that they consented under. A draft keeps no history, yet gets a
     new row too: web processes cache pages by the version's id.
     """
-    held = _held(study)
+    held = Study.hold(study.pk)
     cleaned = _cleaned(study, languages, main_language)
     current = held.texts
     if current and (current.main_language, current.languages) == (main_language, cleaned):
@@ -111,10 +111,6 @@ def replace_texts(
     )
     study.save(update_fields=["texts"])
     return version
-
-
-def _held(study: Study) -> Study:
-    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
 
 
 def _cleaned(study: Study, languages: Languages, main: str) -> dict[str, dict[str, str]]:

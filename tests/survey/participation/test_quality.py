@@ -9,6 +9,7 @@ from cohorts.errors import InputError
 from survey import quality
 from survey.models import Participant
 from survey.quality import QualityRule
+from survey.studies.settings import change_settings
 from tests.survey.participation.fieldwork import open_channel, open_study, row_of, visit
 
 pytestmark = pytest.mark.django_db
@@ -87,11 +88,11 @@ def test_exclusion_is_reversible_and_records_its_reason():
 
 def test_the_rule_is_set_before_launch_only():
     draft, rule = open_study(status="draft"), QualityRule(fastest_seconds=9)
-    quality.set_rule(study=draft, rule=rule)
+    change_settings(study=draft, changes={"quality_rule": rule.to_dict()})
     draft.refresh_from_db()
     assert quality.rule_of(draft) == rule
 
-    with pytest.raises(InputError, match="fixed at launch"):
-        quality.set_rule(study=open_study(), rule=rule)
+    with pytest.raises(InputError, match="quality rule are frozen"):
+        change_settings(study=open_study(), changes={"quality_rule": rule.to_dict()})
     with pytest.raises(InputError, match="fastest_seconds must be"):
         QualityRule.from_dict({"fastest_seconds": float("nan")})

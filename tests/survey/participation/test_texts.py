@@ -27,10 +27,13 @@ def all_pages(link):
 def test_another_table_reads_naturally():
     study = open_study(preset="generic")
     save_texts(study=study, texts={"word_people": "borrowers", "word_outcome": "repaying"})
+    save_texts(study=study, texts={"word_label_yes": "repaid", "word_label_no": "defaulted"})
     html = all_pages(open_channel(study))
 
     assert "All borrowers" in html
     assert "The predictor expected repaying" in html
+    assert "This person really repaid" in html
+    assert "B defaulted. For C, it did not expect repaying." in html
     for word in ("kidney", "surgeon", "candidate", "{"):
         assert word not in html.lower()
 

@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow.csv import WriteOptions, write_csv
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks.weights.studies import planted_for, pool_for, print_table
@@ -61,7 +63,9 @@ def measure(count, attributes, tuples, folder):
     planted = dict(list(planted_for(pool).items())[:attributes])
     people = round(count / 10 / attributes)
     ratings = simulate_ratings(pool, planted, participants=people, overall=False)
-    ratings.to_csv(folder / "ratings.csv", index=False)
+    write_csv(
+        pa.Table.from_pandas(ratings), folder / "ratings.csv", WriteOptions(quoting_style="none")
+    )
     (ours, memory), theirs = time_fairsay(folder / "ratings.csv"), time_ordered_model(ratings)
     cells = f"{ours:.2f}", f"{memory:.0f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"
     return f"{len(ratings):,}", attributes, f"{tuples:,}", *cells

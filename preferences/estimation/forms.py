@@ -34,8 +34,7 @@ class GapDesign:
         if self.flips is not None:
             net = forms.signed @ (self.flips * slopes) / slopes.sum()
             return slopes.sum() * np.abs(net) ** self.power
-        one_way = np.maximum(self.direction * forms.signed[:, self.owner], 0)
-        return np.where(self.direction == 0, forms.sizes[:, self.owner], one_way) @ slopes
+        return forms.by_direction(self.owner, self.direction) @ slopes
 
 
 class GapForms:
@@ -67,16 +66,18 @@ class GapForms:
     def one_sided(self, only: int = 0) -> GapDesign:
         """Give each sign of a gap its own column, or keep `only` the sign +1 or -1."""
         parts = []
-        for owner, signed in enumerate(self.signed.T):
-            if not self.two_sided[owner]:
-                parts.append((self.sizes[:, owner], owner, 0))
-                continue
-            signs = (only,) if only and not self.mirrored[owner] else (1, -1)
-            parts += [(np.maximum(sign * signed, 0), owner, sign) for sign in signs]
-        columns, owners, directions = zip(*parts, strict=True)
-        return GapDesign(
-            "one-sided", np.column_stack(columns), np.array(owners), np.array(directions)
-        )
+        for owner, mirrored in enumerate(self.mirrored):
+            signs = (only,) if only and not mirrored else (1, -1)
+            parts += [(owner, sign) for sign in (signs if self.two_sided[owner] else (0,))]
+        owners, directions = np.array(parts).T
+        return GapDesign("one-sided", self.by_direction(owners, directions), owners, directions)
+
+    def by_direction(self, owners: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """Return the sizes of those sets' gaps that have the given signs; 0 takes either sign."""
+        columns = self.signed[:, owners]
+        columns *= directions
+        columns[:, directions == 0] = self.sizes[:, owners[directions == 0]]
+        return np.maximum(columns, 0, out=columns)
 
     def net(self, regression: Regression, power: int = 1) -> GapDesign:
         """Find the weights at which abs(weights . gaps) ** power fits best, and return the form
@@ -85,18 +86,17 @@ class GapForms:
         Power 2 suits raters who shrug off a small net gap, as those of SAFF's model do. The search
         is by Gauss-Newton steps, from the best few of many directions.
         """
-        directions = spread_weights(tuple(self.mirrored))
+        directions, signed = spread_weights(tuple(self.mirrored)), self.signed[regression.rated]
 
         def explained(weights: np.ndarray) -> np.ndarray:
-            return regression.explained_by_each(np.abs(self.signed @ weights.T) ** power)
+            return regression.explained_by_each(np.abs(signed @ weights.T) ** power)
 
-        batches = np.array_split(directions, min(1 + len(self.signed) // 10_000, SPREAD))
-        promise = np.concatenate([explained(batch) for batch in batches])
+        promise = explained(directions)
         best, most = directions[0], -1.0
         for start in np.argsort(-promise)[:2]:
             weights, value = directions[start], promise[start]
             for _ in range(8):
-                design = self._net_about(weights, power)
+                design = _net_about(signed, weights, power)
                 slopes = regression.fit(design.columns, ~self.mirrored)[0] * design.flips
                 if not slopes.any():
                     break
@@ -108,14 +108,15 @@ class GapForms:
                 weights = weights / np.abs(weights).sum()
             if value > most:
                 best, most = weights, value
-        return self._net_about(best, power)
+        return _net_about(self.signed, best, power)
 
-    def _net_about(self, weights: np.ndarray, power: int) -> GapDesign:
-        flips, net = np.where(weights < 0, -1, 1), (self.signed @ weights)[:, None]
-        tangent = power * np.sign(net) * self.signed * flips - (power - 1) * np.abs(net)
-        owner = np.arange(len(weights))
-        columns = np.abs(net) ** (power - 1) * tangent
-        return GapDesign("net", columns, owner, np.zeros_like(owner), flips, power)
+
+def _net_about(signed: np.ndarray, weights: np.ndarray, power: int) -> GapDesign:
+    flips, net = np.where(weights < 0, -1, 1), (signed @ weights)[:, None]
+    tangent = power * np.sign(net) * signed * flips - (power - 1) * np.abs(net)
+    owner = np.arange(len(weights))
+    columns = np.abs(net) ** (power - 1) * tangent
+    return GapDesign("net", columns, owner, np.zeros_like(owner), flips, power)
 
 
 @functools.cache

@@ -48,11 +48,10 @@ def estimate_shares(fit: OrdinalFit, gaps: GapDesign) -> tuple[Shares, Uncertain
     )
 
     response = fit.response
+    tuple_variance = response.sample().tuple_variance(fit.design)
     design = np.column_stack([fit.design, np.ones(len(fit.design))])[response.rated]
-    weighted = design * response.precision[:, None]
-    bread = np.linalg.inv(positive_definite(design.T @ weighted))[:, : len(gaps.owner)]
-    exposure = weighted @ (bread @ totals.T)
-    tuple_variance = response.tuple_variance(fit.design)
+    bread = np.linalg.inv(positive_definite((design.T * response.precision) @ design))
+    exposure = design @ (bread[:, : len(gaps.owner)] @ totals.T) * response.precision[:, None]
     from_tuples = tuple_variance * (exposure.T * response.shared) @ exposure
 
     slopes = totals @ fit.parameters[columns]

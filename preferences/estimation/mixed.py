@@ -73,7 +73,7 @@ def screen(
     """Count the participants and tuples, and test for a signal."""
     separability = separability or find_separability(question.gaps)
     forms = GapForms(question.gaps, separability)
-    rated = np.count_nonzero(np.bincount(question.shown))
+    rated = int(np.count_nonzero(np.bincount(question.shown)))
     if len(question.participants) < FEWEST_PARTICIPANTS or too_few_tuples(rated, separability):
         return Screening(question, separability, forms, "too-few")
     if not separability.sets or not _anyone_varies(question):
@@ -85,9 +85,10 @@ def screen(
     without_gaps = fit_ordinal(likelihood, covariates, sample_only=True)
     options = remedies.optional_covariates(question, forms, separability)
     plain = Specification(forms.absolute(), remedies.standing_covariates(question, forms))
-    adopted = remedies.significant_covariates(without_gaps.response, forms, plain, options)
+    response = without_gaps.response.sample()
+    adopted = remedies.significant_covariates(response, forms, plain, options)
     test = signal.find_signal(
-        without_gaps.response, forms, covariates, remedies.stack(covariates[:, :0], adopted)
+        response, forms, covariates, remedies.stack(covariates[:, :0], adopted)
     )
     status: Status = "ok" if test.p_value < signal.LEVEL else "no-signal"
     return Screening(
@@ -117,7 +118,7 @@ def fit_mixed(screening: Screening, specification: Specification | None = None) 
         for _ in range(3):
             fit = _fit(specification, fit)
             choice = remedies.choose_specification(
-                fit.response, forms, standing, list(screening.options)
+                fit.response.sample(), forms, standing, list(screening.options)
             )
             if np.array_equal(choice.design, specification.design):
                 break

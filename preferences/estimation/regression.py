@@ -7,11 +7,12 @@ a million ratings of twelve tuples are twelve observations.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import fdtrc, stdtr
+from scipy.special import fdtrc
 
 from preferences.estimation.newton import solve_bounded
 
 DEPENDENT = 1e-6  # a column with less of its variance left than this adds nothing
+SAMPLE_TUPLES = 20_000  # an effect that this many cannot show is too faint to matter
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,24 @@ class TupleResponse:
         excess = fit.unexplained - self.noise * fit.df / len(self.value)
         return max(excess / exposure, 0.0) if exposure > 1e-6 else 0.0
 
-    def first(self, tuples: int) -> "TupleResponse":
+    def sample(self) -> "TupleResponse":
+        """Keep as many tuples as a search among weights needs. Their order is random."""
         arrays = ("rated", "value", "precision", "shared")
-        kept = {name: getattr(self, name)[:tuples] for name in arrays}
-        return replace(self, **kept, noise=self.noise * min(tuples / len(self.value), 1))
+        kept = {name: getattr(self, name)[:SAMPLE_TUPLES] for name in arrays}
+        return replace(self, **kept, noise=self.noise * min(SAMPLE_TUPLES / len(self.value), 1))
 
 
 class Regression:
-    """A response with an intercept and the `base` columns regressed out."""
+    """A response with an intercept and the `base` columns regressed out.
+
+    Columns may have a row for each of the question's tuples, or for the `rated` ones alone.
+    """
 
     def __init__(self, response: TupleResponse, base: np.ndarray, tuple_variance: float) -> None:
-        self._rated = response.rated
+        self.rated = response.rated
         variance = 1 / response.precision + tuple_variance * response.shared
         self._root = variance[:, None] ** -0.5
-        columns = self._weigh(np.column_stack([np.ones(len(base)), base]))
+        columns = np.column_stack([self._root, self._weigh(base)])
         gram = columns.T @ columns
         self._basis = columns @ _whitener(gram, gram.diagonal())
         value = response.value * self._root[:, 0]
@@ -74,7 +79,7 @@ class Regression:
 
     def directions(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return what the base leaves of the response and of each column, as unit vectors, and the
-        lengths that the columns' had. One with nothing left is zero, and infinitely long."""
+        columns' lengths. One with nothing left is zero, and infinitely long."""
         columns = self._weigh(columns)
         own = columns - self._basis @ (self._basis.T @ columns)
         lengths = np.linalg.norm(own, axis=0)
@@ -102,7 +107,7 @@ class Regression:
         return gram, self._residual @ columns, _whitener(gram, whole.diagonal())
 
     def _weigh(self, columns: np.ndarray) -> np.ndarray:
-        return (columns if len(columns) == len(self._rated) else columns[self._rated]) * self._root
+        return (columns if len(columns) == len(self.rated) else columns[self.rated]) * self._root
 
 
 def independent_columns(candidates: np.ndarray, given: np.ndarray) -> list[int]:

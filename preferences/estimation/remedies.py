@@ -1,5 +1,6 @@
 """Recognising raters who do something other than add up the sizes of the gaps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -134,15 +135,18 @@ def best_form(response: TupleResponse, forms: GapForms, covariates: list[Covaria
     """Return the absolute form, unless the tuples' likelihood is clearly better under another."""
     absolute, base = forms.absolute(), stack(forms.sizes[:, :0], covariates)
     regression = Regression(response, base, response.tuple_variance(stack(forms.sizes, covariates)))
-    rivals = [forms.net(regression, power) for power in (1, 2)] if forms.can_cancel else []
-    if forms.two_sided.any():
-        rivals += [forms.one_sided(only) for only in (1, -1, 0)]
+
+    def rivals() -> Iterator[GapDesign]:
+        if forms.can_cancel:
+            yield from (forms.net(regression, power) for power in (1, 2))
+        if forms.two_sided.any():
+            yield from (forms.one_sided(only) for only in (1, -1, 0))
 
     def explained(design: GapDesign) -> float:
         return regression.fit(design.columns, np.ones(len(design.owner), bool))[1]
 
     best, highest, standard = absolute, CLEARLY_BETTER, explained(absolute)
-    for rival in rivals:
+    for rival in rivals():
         df, share = regression.df - len(rival.owner), explained(rival)
         if df < SPARE_TUPLES or share <= (1 + WORTHWHILE) * standard:
             continue

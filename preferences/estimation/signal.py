@@ -19,7 +19,6 @@ DOUBTFUL = 0.005
 REVERSED = 0.002  # the one-sided p-value at which ratings are taken to rise with the gaps
 BEYOND_DOUBT = 1e-4
 ROOM_FOR_CURVE = 30  # tuples from which the test allows for a curved response to the covariates
-MOST_TUPLES = 20_000  # a signal that this many cannot show is too faint to weigh
 ABSOLUTE_PRIOR = 0.7  # the rest is shared by the one-sided and net forms
 SHRINKAGE = 0.93  # g / (1 + g) of a g-prior, tuned to effects of three or four standard errors
 NOISE_DRAWS = 3000
@@ -51,26 +50,23 @@ def find_signal(
     if regression.df < 2 or regression.unexplained <= 0:
         return SignalTest(1.0)
 
-    sample = response.first(MOST_TUPLES)
-    tuples = sample.rated[-1] + 1
-    regression = Regression(sample, base[:tuples], variance)
-    absolute, others = _candidates(forms, tuples)
+    absolute, others = _candidates(forms, regression.rated)
     direction, candidates, lengths = regression.directions(np.hstack([absolute, *others]))
     prior = _prior(lengths, absolute.shape[1], forms.sizes.shape[1])
     return SignalTest(_p_value(direction, candidates, prior, regression.df))
 
 
-def _candidates(forms: GapForms, tuples: int) -> tuple[np.ndarray, list[np.ndarray]]:
+def _candidates(forms: GapForms, tuples: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return unfairness (tuples, candidates) under many weights: absolute, then in other forms."""
 
     def weighed(columns: np.ndarray) -> np.ndarray:
-        return columns[:tuples] @ spread_weights((False,) * columns.shape[1]).T
+        return columns[tuples] @ spread_weights((False,) * columns.shape[1]).T
 
     others = []
     if forms.two_sided.any():
         others += [weighed(forms.one_sided(only).columns)[:, :32] for only in (1, -1, 0)]
     if forms.can_cancel:
-        net = np.abs(forms.signed[:tuples] @ spread_weights(tuple(forms.mirrored)).T)
+        net = np.abs(forms.signed[tuples] @ spread_weights(tuple(forms.mirrored)).T)
         others += [net[:, ::2], net[:, 1::2] ** 2]
     return weighed(forms.sizes), others
 

@@ -169,7 +169,7 @@ def set_weights(entry: AttributeWeights, separability: Separability, shares: Sha
     }
 
 
-def tidy(value: float, digits: int = 6) -> float:
+def tidy(value: float | np.floating, digits: int = 6) -> float:
     return round(float(value), digits) + 0.0  # adding zero turns -0.0 into 0.0
 
 

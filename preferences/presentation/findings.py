@@ -311,7 +311,8 @@ class AttributeFindings:
 
     @property
     def disagreement_chart(self) -> Chart | None:
-        if not (found := self.analysis.get("disagreement")):
+        found = self.analysis.get("disagreement")
+        if not (found and found["index"]):  # bare dots would read as proof that all agree
             return None
         spreads = as_bars(found["spreads"])
         series = {"Spread": spreads}

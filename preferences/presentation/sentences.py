@@ -125,8 +125,11 @@ def held_out_verdict(held_out: HeldOut) -> str:
     else:
         better, worse = ("The mixed model", "SAFF") if lead > 0 else ("SAFF", "the mixed model")
         verdict = f"{better} predicts new participants' ratings better than {worse} does."
-    if max(held_out["mixed"], held_out["saff"]) < held_out["ignore_tuple"] + TIE:
+    useless = held_out["ignore_tuple"] + TIE
+    if max(held_out["mixed"], held_out["saff"]) < useless:
         verdict += " Neither does better than ignoring the tuple, so treat these weights with care."
+    elif held_out["saff"] < useless:
+        verdict += " SAFF does no better than ignoring the tuple, so its weights mean little here."
     return verdict
 
 

@@ -104,11 +104,11 @@ def identifiers(column: pd.Series, needed: np.ndarray, source: str) -> pd.Catego
     codes, labels = pd.factorize(column)
     if labels.dtype.kind == "f" and (labels == np.round(labels)).all():
         labels = labels.astype("int64")  # a blank cell elsewhere made these floats
-    text = [str(label).strip() for label in labels.tolist()]
+    text = labels.astype(str).str.strip()
     if column.name == "attribute":
         spelling = {name_key(name): name for name in sorted(text)} | {OVERALL: OVERALL}
-        text = [spelling[name_key(name)] for name in text]
-    merged, names = pd.factorize(np.array([name or None for name in text], object))
+        text = text.map(lambda name: spelling[name_key(name)])
+    merged, names = pd.factorize(text.where(text != ""))
     codes = np.append(merged, -1)[codes]
     if (wrong := needed & (codes < 0)).any():
         row = int(wrong.argmax()) + 1

@@ -29,7 +29,7 @@ def choose_informative(
     chosen = np.empty(count, int)
     for step in range(count):
         gain = preference * sum(variance.gains() for variance in variances)
-        chosen[step] = best = np.argmax(np.where(uses == uses.min(), gain, -1.0))
+        chosen[step] = best = int(np.where(uses == uses.min(), gain, -1.0).argmax())
         uses[case == case[best]] += 1
         uses[best] = np.inf
         for variance in variances:

@@ -6,7 +6,7 @@ import pytest
 
 from cohorts.notions import NOTIONS
 from cohorts.weights import Weights
-from preferences.estimation import Raters, fit_weights, newton
+from preferences.estimation import Raters, fit_weights, newton, regression
 from tests.preferences.estimation.studies import TRUTH, error, simulate
 
 
@@ -183,6 +183,13 @@ def test_the_overall_question_gives_each_attributes_importance():
     document = fit_weights(simulate(*importance, overall=True, importance=importance))
     assert list(document["attributes"]) == ["age", "gender"]
     assert document["importance"] == pytest.approx(importance, abs=0.08)
+
+
+def test_a_pool_past_the_sample_size_is_screened_on_a_sample_and_fitted_whole(monkeypatch):
+    ratings = simulate(kind="one-sided", participants=150)
+    whole = fit(ratings)
+    monkeypatch.setattr(regression, "SAMPLE_TUPLES", 100)
+    assert fit(ratings)["weights"] == pytest.approx(whole["weights"], abs=1e-3)
 
 
 def test_a_search_that_is_cut_short_is_reported(monkeypatch):

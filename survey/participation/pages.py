@@ -88,7 +88,7 @@ class Example(Page):
         question = next(iter(questionnaire.groups), "overall")
         return {
             "case": questionnaire.example,
-            "heading": questionnaire.headings[question],
+            "heading": self.words.heading(question),
             "strips": questionnaire.example.strips(question, _groups(self, question)),
             "question": self.words.question(question),
             "scale": [label for _, label in questionnaire.scale[:-1]],
@@ -172,9 +172,7 @@ class Tuple(Page):
         questionnaire = self.questionnaire
         case = questionnaire.case(self.step["tuple"])
         blocks = [
-            (questionnaire.headings[name], case.strips(name, _groups(self, name)), self.draw(asked))
-            if name
-            else (self.words["attention_title"], [], self.draw(asked))
+            (asked.heading, name and case.strips(name, _groups(self, name)), self.draw(asked))
             for name, asked in self._questions()
         ]
         return {"case": case, "blocks": blocks, "stand_ins": questionnaire.stand_ins}

@@ -28,6 +28,7 @@ class Question:
     legend: str
     options: tuple[tuple[str, str], ...]
     is_scale: bool = False
+    heading: str = ""
 
     def chosen_in(self, answers: Mapping[str, object] | None) -> str | None:
         """The option picked, if the answer is one of them."""
@@ -88,21 +89,18 @@ class Questionnaire:
     @cached_property
     def rating_questions(self) -> dict[str, Question]:
         return {
-            name: Question(f"rating_{name}", self.words.question(name), self.scale, is_scale=True)
+            name: self._scale_question(
+                f"rating_{name}", self.words.heading(name), self.words.question(name)
+            )
             for name in self.study.questions
-        }
-
-    @cached_property
-    def headings(self) -> dict[str, str]:
-        words = self.words
-        return {"overall": words["overall_title"]} | {
-            name: words.fill("attribute_title", attribute=words[f"attribute.{name}"])
-            for name in self.groups
         }
 
     def attention_question(self, answer: int) -> Question:
         legend = self.words.fill("attention", answer=self.scale[answer - 1][1])
-        return Question("attention", legend, self.scale, is_scale=True)
+        return self._scale_question("attention", self.words["attention_title"], legend)
+
+    def _scale_question(self, name: str, heading: str, legend: str) -> Question:
+        return Question(name, legend, self.scale, is_scale=True, heading=heading)
 
     def demographic_question(self, name: str) -> Question:
         options = next(item["options"] for item in self.study.demographics if item["name"] == name)

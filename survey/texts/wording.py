@@ -41,6 +41,12 @@ class Wording:
             return self["not_recorded"]
         return self.texts.get(f"value.{column}.{value}", value_label(value))
 
+    def heading(self, name: str) -> str:
+        """What stands above the question about an attribute, or the overall one."""
+        if name == "overall":
+            return self["overall_title"]
+        return self.fill("attribute_title", attribute=self[f"attribute.{name}"])
+
     def question(self, name: str) -> str:
         """The question about an attribute, or the overall one."""
         if name == "overall":

@@ -33,7 +33,7 @@ def test_another_table_reads_naturally():
     assert "All borrowers" in html
     assert "The predictor expected repaying" in html
     assert "This person really repaid" in html
-    assert "B defaulted. For C, it did not expect repaying." in html
+    assert "B defaulted. For C, the predictor did not expect repaying." in html
     for word in ("kidney", "surgeon", "candidate", "{"):
         assert word not in html.lower()
 

@@ -45,15 +45,17 @@ def find_signal(
     by_mean_gap = regression.t_test(forms.sizes.mean(axis=1))
     if by_mean_gap < BEYOND_DOUBT**2:
         return SignalTest(by_mean_gap / BEYOND_DOUBT)
-    if 1 - by_mean_gap < REVERSED:
-        return SignalTest(1.0, reversed_scale=True)
     if regression.df < 2 or regression.unexplained <= 0:
         return SignalTest(1.0)
 
     absolute, others = _candidates(forms, regression.rated)
     direction, candidates, lengths = regression.directions(np.hstack([absolute, *others]))
+    correlations = direction @ candidates
+    # Where tuples trade one gap for another, ratings can rise with the mean gap and be sound.
+    if 1 - by_mean_gap < REVERSED and -correlations.min() > correlations.max():
+        return SignalTest(1.0, reversed_scale=True)
     prior = _prior(lengths, absolute.shape[1], forms.sizes.shape[1])
-    return SignalTest(_p_value(direction, candidates, prior, regression.df))
+    return SignalTest(_p_value(correlations, candidates, prior, regression.df))
 
 
 def _candidates(forms: GapForms, tuples: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -85,9 +87,8 @@ def _prior(lengths: np.ndarray, absolute: int, sets: int) -> np.ndarray:
     return prior
 
 
-def _p_value(response: np.ndarray, candidates: np.ndarray, prior: np.ndarray, df: int) -> float:
-    """All are unit vectors in a space of `df` dimensions, where noise points any way alike."""
-    correlations = response @ candidates
+def _p_value(correlations: np.ndarray, candidates: np.ndarray, prior: np.ndarray, df: int) -> float:
+    """The candidates are unit vectors in `df` dimensions, where noise points any way alike."""
     best = min(correlations.max(), 1 - 1e-12)
     bonferroni = len(prior) * stdtr(df - 1, -best * np.sqrt((df - 1) / (1 - best**2)))
     if bonferroni < BEYOND_DOUBT:

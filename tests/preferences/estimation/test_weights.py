@@ -6,7 +6,7 @@ import pytest
 
 from cohorts.notions import NOTIONS
 from cohorts.weights import Weights
-from preferences.estimation import Raters, fit_weights, newton, regression
+from preferences.estimation import Raters, fit_weights, newton, regression, simulate_ratings
 from tests.preferences.estimation.studies import TRUTH, error, simulate
 
 
@@ -196,3 +196,14 @@ def test_a_search_that_is_cut_short_is_reported(monkeypatch):
     monkeypatch.setattr(newton, "MOST_STEPS", 1)
     entry = fit(simulate())
     assert entry["converged"] is False and "before it converged" in entry["notes"][-1]
+
+
+def test_minding_one_side_of_a_trade_off_is_not_taken_for_a_reversed_scale():
+    rng = np.random.default_rng(0)
+    parity = np.linspace(0, 0.4, 30)
+    accuracy = 0.9 - 2 * parity + rng.uniform(-0.1, 0.1, 30)
+    tuples = pd.DataFrame(
+        {"tuple": range(30), "attribute": "age", "gap_SP": parity, "gap_AE": accuracy}
+    )
+    entry = fit(simulate_ratings(tuples, {"age": {"SP": 1}}, kind=Raters(tuple_sd=0.1)))
+    assert entry["status"] == "ok" and entry["weights"]["SP"] > 0.8

@@ -10,3 +10,5 @@ threads = 4
 preload_app = True
 # FAIRSAY_PROXIES alone decides whose X-Forwarded-Proto is believed.
 forwarded_allow_ips = ""
+# Nothing uses it, and every server of one user would claim the same path.
+control_socket_disable = True

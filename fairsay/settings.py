@@ -245,6 +245,8 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Fairsay",
+    "DESCRIPTION": "Make a token on your [account page](/account/), and send it as "
+    "`Authorization: Bearer TOKEN`. While you are logged in, **Try it out** needs none.",
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,

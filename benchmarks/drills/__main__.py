@@ -14,7 +14,7 @@ from benchmarks.drills.installation import throwaway_installation
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the drills whose name has this in it")
-    parser.add_argument("--donors", type=int, default=1000, help="sets how long training lasts")
+    parser.add_argument("--donors", type=int, default=2000, help="sets how long training lasts")
     args = parser.parse_args()
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop running
     with throwaway_installation() as site:

@@ -93,7 +93,8 @@ def _fieldwork(api: Alternating, site: str, **settings: Any) -> str:
     pk = api.make("studies/", **settings)["id"]
     api.call("POST", f"studies/{pk}/launch/")
     study = Study.objects.get(pk=pk)
-    person = ScriptedParticipant(site + study.channels.get().get_absolute_url(), transport=api)
+    link = site + study.channels.get().get_absolute_url()
+    person = ScriptedParticipant(link, transport=api, patience=5)  # idle connections get closed
     person.finish()
     stored = study.participants.get(token=person.token).ratings.count()
     assert person.finished and stored == len(person.acknowledged)

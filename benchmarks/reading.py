@@ -6,6 +6,7 @@ python -m benchmarks.reading [--data DIR]
 import argparse
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -54,6 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of further CSV files")
     data = parser.parse_args().data
+    warnings.simplefilter("ignore", pd.errors.DtypeWarning)
     print(f"| File | Rows x columns | MB | Fairsay, ms | pandas, ms | Ratio (target {TARGET:g}) |")
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:

@@ -13,6 +13,7 @@ from cohorts.errors import InputError
 from cohorts.reading.columns import find_column
 from cohorts.reading.numbers import (
     ERROR_CELL,
+    EXPORTED_MISSING,
     MANY_NUMBERS,
     MISSING,
     MISSING_WORDS,
@@ -30,6 +31,8 @@ _NUMERALS = re.compile(r"[\W\de]+")
 _CODE = re.compile(r"[A-Za-z]{1,3}[\d.]+|0\d[\d.]*|\d{16,}|\d+[A-Z]\w*")
 # Such as <0.1, (20.5), 20.5- or, among decimal points, 0,5.
 _MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")
+_EXPORTED_MISSING = pa.array(EXPORTED_MISSING)
+_HEAD_CELLS = 20
 _MAX_STRAY_SHARE = 0.2
 _MAX_STRAY_VALUES = 5
 
@@ -48,8 +51,8 @@ def type_cells(cells: pa.ChunkedArray, style: NumberStyle, kind: str | None = No
         if kind != "category":
             return Typed(cells, blanks)
         cells = pc.cast(cells, pa.string())
-    if kind != "category" and (numbers := plain_numbers(cells, style)) is not None:
-        return Typed(numbers, blanks)
+    if kind != "category" and (plain := _plain(cells, style)) is not None:
+        return Typed(plain.values, plain.missing | blanks)
     distinct = pc.unique(cells).drop_null()
     values = _tidy(distinct)
     if kind == "number" or (kind is None and _may_be_numbers(values)):
@@ -154,6 +157,22 @@ class _StrayText(Exception):
         self.position = position
 
 
+def _plain(cells: pa.ChunkedArray, style: NumberStyle) -> Typed | None:
+    """The fast path: numbers as programs write them, perhaps with a marker such as NA."""
+    head = [cell for cell in cells[:_HEAD_CELLS].to_pylist() if cell]
+    unmarked = [cell for cell in head if cell not in EXPORTED_MISSING]
+    if not all(_NUMERALS.fullmatch(cell.lower()) for cell in unmarked):
+        return None
+    if len(unmarked) == len(head) and (numbers := plain_numbers(cells, style, head)) is not None:
+        return Typed(numbers)
+    marked = pc.is_in(cells, _EXPORTED_MISSING)
+    if not unmarked or not pc.any(marked).as_py():
+        return None
+    numbers = plain_numbers(pc.if_else(marked, None, cells), style, unmarked)
+    spellings = frozenset(pc.unique(cells.filter(marked)).to_pylist())
+    return None if numbers is None else Typed(numbers, spellings)
+
+
 def _cell(column: pd.Series, position: int) -> str:
     label = column.index[position]
     row = label if isinstance(label, int | np.integer) else position
@@ -172,7 +191,7 @@ def _tidy(values: pa.Array) -> pa.Array:
 
 def _may_be_numbers(values: pa.Array) -> bool:
     """A cheap look at the first few values, which rules out most columns of words."""
-    head = [value.lower() for value in values[:20].to_pylist() if value]
+    head = [value.lower() for value in values[:_HEAD_CELLS].to_pylist() if value]
     return all(_NUMERALS.fullmatch(value) or value in MISSING + MISSING_WORDS for value in head)
 
 

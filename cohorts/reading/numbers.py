@@ -14,6 +14,8 @@ from cohorts.errors import InputError
 MISSING = ("na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", ".", "..", "-", "--", "–", "—", "?")
 # "None" beside 1, 2 and 3 may well mean 0, so these are missing only among many numbers.
 MISSING_WORDS = ("none", "unknown", "unk", "missing")
+# What R, databases and statistics packages write for a missing value, in every column.
+EXPORTED_MISSING = ("NA", "NULL", "null", "NaN", "nan", "<NA>", "\\N", ".", "?")
 MANY_NUMBERS = 10
 ERROR_CELL = r"^#(N/A|NV|NUM!|NULL!|REF!|VALUE!|DIV/0!|NAME\?)$"
 
@@ -66,13 +68,15 @@ def looks_like_number(cell: str) -> bool:
     return cell.isdecimal() or any(pattern.match(cell) for pattern in _COMPILED.values())
 
 
-def plain_numbers(cells: pa.ChunkedArray, style: NumberStyle) -> pa.ChunkedArray | None:
-    """The fast path: a column of numbers as programs write them. None leaves the question open."""
-    head = [cell for cell in cells[:20].to_pylist() if cell]
+def plain_numbers(
+    cells: pa.ChunkedArray, style: NumberStyle, head: list[str]
+) -> pa.ChunkedArray | None:
+    """A column that starts with `head`, if one cast reads it. None leaves the question open."""
     if style.decimal == "," and any("," in cell for cell in head):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
-        return plain_numbers(pc.replace_substring(cells, ",", "."), NumberStyle("."))
+        head = [cell.replace(",", ".") for cell in head]
+        return plain_numbers(pc.replace_substring(cells, ",", "."), NumberStyle("."), head)
     if not all(map(_PLAIN.match, head)):
         return None
     if all(cell.removeprefix("-").isdecimal() for cell in head):

@@ -21,6 +21,7 @@ from cohorts.reading.columns import MAX_FILE_BYTES, check_size, find_column, too
 from cohorts.reading.delimited import read_delimited, read_headerless
 from cohorts.reading.encoding import read_document
 from cohorts.reading.layout import clean_name
+from cohorts.reading.numbers import EXPORTED_MISSING
 from cohorts.reading.sheet import Sheet
 from cohorts.values import quoted
 
@@ -29,8 +30,6 @@ TableSource = str | Path | IO[bytes]
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst")
 _UNNAMED = re.compile(r"unnamed column \d+")
-# What R, databases and statistics packages write for a missing value, in every column.
-_EXPORTED_MISSING = {"NA", "NULL", "null", "NaN", "nan", "<NA>", "\\N", ".", "?"}
 
 
 class TableFile:
@@ -95,7 +94,7 @@ class TableFile:
     def _exported_markers(self, columns: Iterable[Typed]) -> set[str]:
         """A file with no empty cell, whose numbers have NA for missing, means it in words too."""
         spellings = set().union(*(column.missing for column in columns))
-        if len(spellings) != 1 or not spellings <= _EXPORTED_MISSING:
+        if len(spellings) != 1 or not spellings.issubset(EXPORTED_MISSING):
             return set()
         self.sheet.notes.append(f'"{min(spellings)}" marks a missing value in every column.')
         return spellings

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from cohorts.errors import InputError
+from cohorts.reading import read_table
 from cohorts.writing import atomic_path, csv_chunks, excel_bytes
 
 
@@ -24,7 +25,7 @@ def test_pieces_share_one_header():
 
 def test_formulas_in_a_workbook_stay_text():
     frame = pd.DataFrame({"note": ["=1+1"]})
-    read = pd.read_excel(io.BytesIO(excel_bytes({"Notes": frame})), engine="calamine")
+    read = read_table(io.BytesIO(excel_bytes({"Notes": frame})))
     assert read["note"].tolist() == ["=1+1"]
 
 

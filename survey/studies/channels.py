@@ -12,7 +12,6 @@ from cohorts.errors import InputError
 from survey.models import Channel, Study
 from survey.participation.channels import add_channel
 from survey.participation.prolific import study_url
-from survey.studies.settings import hold
 from survey.texts import replace_texts
 
 # What participants are put through, which must not change under those who have consented to it.
@@ -43,7 +42,7 @@ CHANNEL_SETTINGS = (
 @transaction.atomic
 def open_channel(*, study: Study, user: User, kind: str, **settings: Any) -> Channel:
     """Add a channel, and its consent to the study's texts."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     channel = add_channel(study=held, kind=kind, **settings)
     _check_length(held, channel)
     if held.texts:
@@ -55,7 +54,7 @@ def open_channel(*, study: Study, user: User, kind: str, **settings: Any) -> Cha
 
 @transaction.atomic
 def change_channel(*, channel: Channel, user: User, **settings: Any) -> None:
-    study = hold(channel.study)
+    study = Study.hold(channel.study.pk)
     stored = Channel.objects.get(pk=channel.pk)
     changes = {name: value for name, value in settings.items() if getattr(stored, name) != value}
     if set(changes) & set(PROCEDURE) and stored.participants.exists():
@@ -78,7 +77,7 @@ def change_channel(*, channel: Channel, user: User, **settings: Any) -> None:
 
 @transaction.atomic
 def remove_channel(*, channel: Channel, user: User) -> None:
-    study = hold(channel.study)
+    study = Study.hold(channel.study.pk)
     if channel.participants.exists():
         raise InputError(
             f'People have taken part through "{channel}", so it stays. Turn it off instead.'

@@ -16,7 +16,7 @@ from survey.models import Rating, Study
 from survey.participation import privacy
 from survey.participation.channels import add_channel
 from survey.studies.pool import prepare_tuples
-from survey.studies.settings import apply_settings, hold
+from survey.studies.settings import apply_settings
 from survey.texts import replace_texts, start_texts
 
 SQLITE_NOTICE = (
@@ -125,7 +125,7 @@ def needs_postgresql(study: Study) -> bool:
 @transaction.atomic
 def launch_study(*, study: Study, user: User) -> None:
     """Open a draft to participants, which freezes it, or open a paused or closed study again."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     if held.status != Study.Status.OPEN:
         if reasons := obstacles(held):
             raise InputError(" ".join(reasons))
@@ -138,7 +138,7 @@ def launch_study(*, study: Study, user: User) -> None:
 @transaction.atomic
 def pause_study(*, study: Study, user: User) -> None:
     """Admit nobody new. Those under way may finish."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     if held.status not in (Study.Status.OPEN, Study.Status.PAUSED):
         raise InputError(f"Only an open study can be paused, and this one is {held.status}.")
     if held.status == Study.Status.OPEN:
@@ -150,7 +150,7 @@ def pause_study(*, study: Study, user: User) -> None:
 @transaction.atomic
 def close_study(*, study: Study, user: User) -> None:
     """Accept no more answers. Participants can still withdraw."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     if held.status == Study.Status.DRAFT:
         raise InputError("This study has not been launched, so there is nothing to close.")
     if held.status != Study.Status.CLOSED:
@@ -186,7 +186,7 @@ def lock_study(*, study: Study, user: User) -> None:
 def delete_study(*, study: Study, user: User) -> None:
     """Delete a study with its participants, ratings, files and fits."""
     require_manager(study, user)
-    held = hold(study)
+    held = Study.hold(study.pk)
     if held.status == Study.Status.OPEN:
         raise InputError("People may be taking part. Close the study before deleting it.")
     for job in filter(None, [held.job, *(upload.job for upload in held.imports.all())]):

@@ -26,7 +26,6 @@ from survey.models import Participant, Rating, RatingImport, Study
 from survey.participation.statements import insert_ratings
 from survey.quality import rule_of
 from survey.studies.domain import move
-from survey.studies.settings import hold
 from survey.texts import wording_of
 
 MOST_RATINGS = 5_000_000
@@ -70,7 +69,7 @@ def import_ratings(
     demographics, unknown = _demographics(study, frame if people is None else people, name)
     progress(0.4, "Storing the ratings")
     with publishing():
-        held = hold(study)
+        held = Study.hold(study.pk)
         require_importable(held)
         tuples = {pk for given in answers.values() for pk, _ in given}
         if not tuples <= set(held.tuples.values_list("pk", flat=True)):
@@ -96,7 +95,7 @@ def import_ratings(
 @transaction.atomic
 def remove_import(*, upload: RatingImport, user: User) -> None:
     """Undo an import, or discard a file that has not been imported yet."""
-    held = hold(upload.study)
+    held = Study.hold(upload.study_id)
     require_unlocked(held)
     ratings = Rating.objects.filter(participant__source=upload)
     dealt = ratings.values_list("tuple_id", "participant_id").distinct()

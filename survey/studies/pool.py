@@ -21,7 +21,7 @@ from survey.design.pool import MOST_TUPLES
 from survey.models import Study, StudyTuple
 from survey.participation.columns import default_columns, showable_columns
 from survey.participation.display import build_displays
-from survey.studies.settings import CHOOSES_TUPLES, apply_settings, hold, require_draft
+from survey.studies.settings import CHOOSES_TUPLES, apply_settings, require_draft
 
 FEW_DIFFER = 1 / 3  # of a comparison's sets of rows
 
@@ -79,7 +79,7 @@ def prepare_tuples(
     progress(0.7, "Preparing what participants see")
     tuples = _tuples(study, dataset, arms, rows)
     with publishing():
-        held = hold(study)
+        held = Study.hold(study.pk)
         require_draft(held)
         held.cohort.require_rows()  # a purge may have come meanwhile
         study.tuples.all().delete()

@@ -19,7 +19,6 @@ from survey.studies.settings import (
     apply_settings,
     change_settings,
     changed,
-    hold,
     require_draft,
 )
 from survey.texts import save_texts
@@ -28,7 +27,7 @@ from survey.texts import save_texts
 @transaction.atomic
 def update_study(*, study: Study, user: User, changes: Mapping[str, Any]) -> None:
     """Change any settings. Those that shape the tuples take effect when `study.job` is done."""
-    changes = changed(hold(study), changes)
+    changes = changed(Study.hold(study.pk), changes)
     prepared = {name: changes.pop(name) for name in PREPARED if name in changes}
     change_settings(study=study, changes=changes)
     if prepared:
@@ -38,7 +37,7 @@ def update_study(*, study: Study, user: User, changes: Mapping[str, Any]) -> Non
 @transaction.atomic
 def amend_texts(*, study: Study, user: User, texts: Mapping[str, str], language: str = "") -> bool:
     """Change some texts of one language, and say whether they differ from before."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     version = save_texts(study=study, texts=texts, language=language, user=user)
     if version.pk != held.texts_id and held.launched_at:
         record(user, "amend texts", study, version=version.number)
@@ -55,7 +54,7 @@ def start_preparing(
     earlier: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Queue `pool.prepare_tuples`. Until it succeeds, the study stays as it is."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     require_draft(held)
     require_cohort_access(held.cohort, user)
     held.cohort.require_rows()

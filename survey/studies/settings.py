@@ -94,7 +94,7 @@ def apply_settings(study: Study, changes: Mapping[str, Any]) -> None:
 @transaction.atomic
 def change_settings(*, study: Study, changes: Mapping[str, Any]) -> None:
     """Save settings that leave the tuples as they are. `update_study` takes any."""
-    held = hold(study)
+    held = Study.hold(study.pk)
     changes = changed(held, changes)
     assert not set(changes) & set(PREPARED)
     if set(changes) & set(FROZEN_AT_LAUNCH):
@@ -107,11 +107,6 @@ def change_settings(*, study: Study, changes: Mapping[str, Any]) -> None:
 def changed(study: Study, values: Mapping[str, Any]) -> dict[str, Any]:
     current = settings_of(study)
     return {name: value for name, value in values.items() if current.get(name, ...) != value}
-
-
-def hold(study: Study) -> Study:
-    """The study as it is now, with its row held until the transaction ends."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study.pk)
 
 
 def require_draft(study: Study) -> None:

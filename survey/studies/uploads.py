@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
+from django.core.files.base import File
 from django.db import transaction
 
 from accounts.models import User
@@ -35,6 +36,7 @@ from survey.texts import wording_of
 
 OUR_FORMAT = "Fairsay"
 MOST_BYTES = 200 * 10**6
+READ_AT_ONCE_BYTES = 6 * 10**6  # a larger file of our own format is left to its job
 
 
 def questionnaire_of(study: Study) -> Questionnaire:
@@ -63,42 +65,24 @@ def receive_file(
 ) -> RatingImport:
     """Keep what may be ratings. Our own format needs no matching, so its job starts at once."""
     require_importable(study)
-    if file.seek(0, 2) > MOST_BYTES:
+    if (size := file.seek(0, 2)) > MOST_BYTES:
         raise InputError(f"{name} is over {MOST_BYTES // 10**6} MB. Import it in parts.")
     upload = RatingImport(study=study, name=name[:255], source=source.strip(), created_by=user)
-    asked = questionnaire_of(study)
-    table = _read(file, name, study)
-    if _is_long(table.columns):
-        optional = [*GAP_COLUMNS, *asked.demographics]
-        table = match_columns(table, RATING_COLUMNS, name, optional)
-        kept = table[[column for column in (*RATING_COLUMNS, *optional) if column in table]]
+    with open_table(file, name=name, verbatim=True, repeated_names=True) as opened:
+        is_ours = _is_long(opened.columns) or _is_wide(opened.columns)
+    if is_ours and size > READ_AT_ONCE_BYTES:
+        upload.summary = {"format": 1, "tool": OUR_FORMAT, "unread": True}
+        upload.file = File(file, name=name)
+    elif is_ours:
         upload.summary = {"format": 1, "tool": OUR_FORMAT}
+        upload.file = frame_file(_read_ours(file, name, study))
     else:
-        export = read_export(table, name, labels=asked.points)
-        kept = export.answers.rename_axis("participant").reset_index()
-        proposal, by_order = propose_columns(export.answers, export.wording, asked)
-        upload.summary = {
-            "format": 1,
-            "tool": export.tool,
-            "respondents": len(kept),
-            "tests": export.tests,
-            "unfinished": export.unfinished,
-            "by_order": by_order,
-            "columns": [
-                {
-                    "name": column,
-                    "wording": export.wording.get(column, "")[:300],
-                    "examples": list(export.answers[column].dropna().unique()[:3]),
-                    "target": proposal.get(column),
-                }
-                for column in export.answers
-            ],
-        }
-    upload.file = frame_file(kept)
+        upload.summary, answers = _read_tools(file, name, study)
+        upload.file = frame_file(answers)
     upload.file.name = uuid.uuid4().hex
     with all_or_nothing([upload.file]):
         upload.save()
-        if upload.summary["tool"] == OUR_FORMAT:
+        if is_ours:
             _start(upload, user)
     return upload
 
@@ -137,6 +121,9 @@ def is_waiting(upload: RatingImport) -> bool:
 
 def ratings_of(upload: RatingImport) -> pd.DataFrame:
     """The file in the Ratings format, as the researcher confirmed it."""
+    if upload.summary.get("unread"):
+        with upload.file.open("rb") as file:
+            return _read_ours(file, upload.name, upload.study)
     if upload.summary["tool"] == OUR_FORMAT:
         return load_frame(upload.file)
     columns = {
@@ -151,16 +138,45 @@ def _is_long(columns: Iterable[str]) -> bool:
     return len({name_key(column) for column in columns} & {"tuple", "attribute", "rating"}) >= 2
 
 
-def _read(file: IO[bytes], name: str, study: Study) -> pd.DataFrame:
-    """Our own formats with their numbers understood, and a survey tool's export as text."""
-    with open_table(file, name=name, verbatim=True, repeated_names=True) as opened:
-        columns = opened.columns
-    is_wide = find_column("participant", columns) and find_column("tuple_1", columns)
-    if not _is_long(columns) and not is_wide:
-        return read_table(file, name=name, as_text=True, repeated_names=True)
+def _is_wide(columns: list[str]) -> bool:
+    return all(find_column(name, columns) for name in ("participant", "tuple_1"))
+
+
+def _read_ours(file: IO[bytes], name: str, study: Study) -> pd.DataFrame:
+    """The Ratings format or our wide export, as the columns that an import uses."""
     table = read_table(file, name=name, types={"participant": "category"})
     _check_marks(table, name, study)
-    return table if _is_long(columns) else _lengthened(table, study)
+    if not _is_long(table.columns):
+        table = _lengthened(table, study)
+    optional = [*GAP_COLUMNS, *(question["name"] for question in study.demographics)]
+    table = match_columns(table, RATING_COLUMNS, name, optional)
+    return table[[column for column in (*RATING_COLUMNS, *optional) if column in table]]
+
+
+def _read_tools(file: IO[bytes], name: str, study: Study) -> tuple[dict[str, Any], pd.DataFrame]:
+    """A survey tool's export: what its columns seem to hold, and their answers."""
+    asked = questionnaire_of(study)
+    table = read_table(file, name=name, as_text=True, repeated_names=True)
+    export = read_export(table, name, labels=asked.points)
+    proposal, by_order = propose_columns(export.answers, export.wording, asked)
+    summary = {
+        "format": 1,
+        "tool": export.tool,
+        "respondents": len(export.answers),
+        "tests": export.tests,
+        "unfinished": export.unfinished,
+        "by_order": by_order,
+        "columns": [
+            {
+                "name": column,
+                "wording": export.wording.get(column, "")[:300],
+                "examples": list(export.answers[column].dropna().unique()[:3]),
+                "target": proposal.get(column),
+            }
+            for column in export.answers
+        ],
+    }
+    return summary, export.answers.rename_axis("participant").reset_index()
 
 
 def _check_marks(table: pd.DataFrame, name: str, study: Study) -> None:

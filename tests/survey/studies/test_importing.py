@@ -198,3 +198,10 @@ def test_one_written_answer_neither_hides_a_column_of_ratings_nor_is_stored(brin
 def test_ratings_marked_as_not_counting_are_refused(bring, study, column, value, message):
     assert message in bring(f"{HEADER.strip()},{column}\nr1,1,age,3,{value}\n")
     assert stored(study) == []
+
+
+def test_a_large_file_is_read_by_its_job_and_then_erased(bring, study, monkeypatch):
+    monkeypatch.setattr("survey.studies.uploads.READ_AT_ONCE_BYTES", 0)
+    assert "Added 2 ratings by 1 person" in bring(HEADER + "007,1,overall,3\n007,1,age,2\n")
+    assert stored(study) == [[3, 2]]
+    assert not RatingImport.objects.get().file

@@ -100,8 +100,8 @@ def whole_command(data: Path, dataset: Dataset, plan: Plan) -> Iterator[list[str
     rows = plan.split.train
     x, y, crossed = tables.tree_inputs(dataset), dataset.y, tables.crossed_groups(dataset)
     for name, moment, groups in (
-        ("equalized odds, all attributes", EqualizedOdds, crossed),
         ("parity, all attributes", DemographicParity, crossed),
+        ("equalized odds, sex alone", EqualizedOdds, dataset.groupings["gender"].codes),
         ("parity, sex alone", DemographicParity, dataset.groupings["gender"].codes),
     ):
         reduction = ExponentiatedGradient(LGBMClassifier(verbose=-1, random_state=0), moment())

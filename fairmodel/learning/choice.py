@@ -10,7 +10,7 @@ from cohorts.weights import social_unfairness
 from fairmodel.learning.plan import Plan
 from fairmodel.learning.resampling import Resamples
 
-CLEAR_GAIN_Z = 1.96
+CLEAR_Z = 1.96
 MAX_YES_DRIFT = 0.05  # from the plain model's share of yes, which tied scores could force
 NEGLIGIBLE_GAIN = 0.01  # of the plain model's U
 # How far the expected share of true positives is trusted: its SD is this, plus a part of the loss.
@@ -60,7 +60,7 @@ def choose(
     held = _resample(dataset, plan, decisions[frontier], split.validation, seed)
     draws = np.array([held.unfairness(index, plan.weights) for index in range(len(frontier))])
     gains = draws[0] - draws
-    shown = gains[:, 0] > CLEAR_GAIN_Z * gains[:, 1:].std(axis=1) + 1e-12
+    shown = gains[:, 0] > CLEAR_Z * gains[:, 1:].std(axis=1) + 1e-12
     # A small table's validation rows can miss even a large gain. They need only agree where, on
     # four times the rows, the unfairness is real and the gain is more than fitting noise gives.
     everything = _resample(dataset, plan, decisions[[PLAIN]], split.seen, seed)
@@ -91,7 +91,7 @@ def share_found(y: np.ndarray, decisions: np.ndarray, chances: np.ndarray) -> np
     count_variance = moved / chances[reference].sum() ** 2
     assumed = (MODEL_ERROR + MODEL_ERROR_PER_LOSS * np.abs(1 - expected)) ** 2
     # A count far below what the scores promise shows that the sweep has found their mistakes.
-    evident = (expected - counted).clip(0) ** 2 - count_variance
+    evident = (expected - counted).clip(0) ** 2 - CLEAR_Z**2 * count_variance
     model_variance = np.maximum(assumed, evident)
     return expected + (counted - expected) * model_variance / (model_variance + count_variance)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohorts.errors import InputError
-from cohorts.groups import Grouping, assign_groups, build_groupings, check_listed_values
+from cohorts.groups import Grouping, build_groupings, check_listed_values
 from cohorts.reading import (
     apply_types,
     check_size,
@@ -22,15 +22,12 @@ from cohorts.reading.columns import find_column
 from cohorts.schema import Schema, load_schema
 from cohorts.values import (
     as_text,
-    canonical,
     canonical_value,
     categorise,
     closest,
     name_key,
     quoted,
 )
-
-__all__ = ["Dataset", "Grouping", "assign_groups", "canonical", "conform", "load_dataset"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from cohorts.errors import InputError
 from cohorts.reading.columns import check_width
 from cohorts.reading.layout import SAMPLE_ROWS, clean_name, find_header
+from cohorts.reading.numbers import NumberStyle
 from cohorts.reading.sheet import Sheet, loose_sheet, text_piece
 from cohorts.values import as_text, quoted
 
@@ -49,12 +50,15 @@ def read_workbook(file: IO[bytes], source: str, *, verbatim: bool) -> Sheet:
             f"{source} has the same columns on the sheets {quoted(twins)}. Put the rows that you "
             "want on one sheet, and remove the others."
         )
-    rows = _unmerged(pages[0], header)[header + 1 :]
+    rows = (_unmerged(pages[0], header) if has_merges else pages[0].to_python())[header + 1 :]
     step = PIECE_CELLS // 20 // len(names) + 1
     pieces = (
         text_piece(_texts(rows[at : at + step]), len(names)) for at in range(0, len(rows), step)
     )
     sheet = loose_sheet(names, samples[0][header + 1 :], pieces, verbatim=verbatim)
+    # Numbers stored as text may have either decimal mark, whatever the true numbers show.
+    typed = chain.from_iterable(rows[:SAMPLE_ROWS])
+    sheet.style = NumberStyle.from_sample((c.strip() for c in typed if isinstance(c, str)), ";")
     if len(pages) > 1:
         sheet.notes.insert(0, f'Read "{pages[0].name}", the largest of {len(pages)} sheets.')
     return sheet
@@ -151,7 +155,13 @@ def _unmerged(page: Any, header: int) -> list[list[Any]]:
 
 
 def _texts(rows: list[list[Any]]) -> list[list[str]]:
-    return [[_text(cell) for cell in row] for row in rows]
+    return [[_cell_text(cell) for cell in row] for row in rows]
+
+
+def _cell_text(cell: object) -> str:
+    """A true number gets a fourth decimal, so that 1.234 cannot be taken for 1234."""
+    text = _text(cell)
+    return f"{text}0" if isinstance(cell, float) and abs(cell) >= 1 and text[-4:-3] == "." else text
 
 
 def _text(cell: object) -> str:

@@ -42,11 +42,11 @@ def create_comparison(
     )
 
 
-def comparison_verdict(study: Study, *, attributes: bool = True) -> Verdict:
-    """From the ratings that count. Leaving `attributes` out reads only the overall question's."""
+def comparison_verdict(study: Study) -> Verdict:
+    """From the ratings that count."""
     if study.kind != Study.Kind.COMPARISON:
         raise InputError("This study does not compare two predictors, so it has no verdict.")
-    names = [item["name"] for item in study.attributes if attributes]
+    names = [item["name"] for item in study.attributes]
     overall, *others = (comparison_verdicts([study], name)[study.pk] for name in (OVERALL, *names))
     return Verdict(overall, others, study.status != Study.Status.CLOSED, study.simulated)
 

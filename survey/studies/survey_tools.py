@@ -31,7 +31,7 @@ QUALTRICS_SPAM = {"8", "9", "12", "spam", "surveypreviewspam", "importedspam"}
 # A rating question has a handful of short answers.
 MOST_ANSWERS = 30
 LONGEST_ANSWER = 60
-WHOLE_NUMBER = r"^(-?\d{1,2})[.,]0+(?:[eE]\+?0+)?$"  # as a spreadsheet may spell it: 3.00E+00
+WHOLE_NUMBER = r"^(-?\d{1,2})(?:[.,]0*)?(?:[eE][+-]?0+)?$"  # such as 3.0 or 3E+00
 WITHHELD = "(other text)"
 
 

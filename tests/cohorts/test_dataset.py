@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cohorts.dataset import Dataset, assign_groups
+from cohorts.dataset import Dataset
 from cohorts.errors import InputError
+from cohorts.groups import assign_groups
 from cohorts.hints import column_hints
 from tests.cohorts.samples import make_dataset, make_frame, make_schema
 

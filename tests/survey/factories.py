@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from survey.studies.domain import create_study, launch_study
-from survey.studies.ratings import import_ratings
+from survey.studies.importing import import_ratings
 from tests.accounts.factories import make_user
 from tests.cohorts.factories import make_cohort
 

@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -87,3 +88,32 @@ def test_a_value_merged_over_several_rows_belongs_to_each(tmp_path):
     frame = pd.DataFrame({"kdpi": [20, 20, 20, 85, 85], "rank": [1, 2, 3, 1, 2], "age": range(5)})
     frame.set_index(["kdpi", "rank"]).to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx"), frame)
+
+
+def test_an_open_document_spreadsheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>"
+        for row in [("age", "sex"), (30, "F"), (41, "M")]
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="One">{rows}</table:table>')
+    assert read_table(tmp_path / "t.ods").to_dict("list") == {"age": [30, 41], "sex": ["F", "M"]}
+
+
+def test_numbers_stored_as_text_are_read_only_if_their_decimal_mark_is_clear(tmp_path):
+    def workbook(**columns):
+        pd.DataFrame({"true": [1.234, 45.781], **columns}).to_excel(
+            tmp_path / "t.xlsx", index=False
+        )
+        return read_table(tmp_path / "t.xlsx").to_dict("list")
+
+    assert workbook(pay=["1.234", "45.781"], dose=["0,5", "2,25"]) == {
+        "true": [1.234, 45.781],
+        "pay": [1234, 45781],
+        "dose": [0.5, 2.25],
+    }
+    with pytest.raises(InputError, match='"pay" has "1.234", which could be 1.234 or 1234'):
+        workbook(pay=["1.234", "45.781"])

@@ -11,8 +11,9 @@ from cohorts.errors import InputError
 from survey.models import Study
 from survey.studies.comparison import comparison_verdict, comparison_verdicts, create_comparison
 from survey.studies.domain import launch_study
+from survey.studies.importing import import_ratings
 from survey.studies.preparing import amend_texts, update_study
-from survey.studies.ratings import import_ratings, tuples_frame
+from survey.studies.ratings import tuples_frame
 from survey.studies.verdict import estimate_difference
 from survey.texts import wording_of
 from tests.cohorts.factories import make_scores

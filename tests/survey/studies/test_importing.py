@@ -5,8 +5,9 @@ from cohorts.errors import InputError
 from cohorts.storing import load_frame
 from survey.models import Participant, Rating, RatingImport
 from survey.studies.domain import close_study, lock_study
+from survey.studies.importing import import_ratings
 from survey.studies.mapping import BLANK, Questionnaire, propose_columns, propose_points
-from survey.studies.ratings import import_ratings, ratings_checksum, ratings_frame
+from survey.studies.ratings import ratings_checksum, ratings_frame
 from tests.survey.factories import make_ratings
 from tests.survey.participation.fieldwork import visit
 from tests.survey.studies import exports_of_tools as tools
@@ -45,7 +46,9 @@ def stored(study):
         pytest.param(tools.QUALTRICS_LEGACY.replace(",", "\t").encode("utf-16"), id="legacy-tsv"),
         pytest.param(tools.LIMESURVEY, id="limesurvey"),
         pytest.param(tools.GOOGLE_FORMS.encode("cp1252"), id="google-forms"),
-        pytest.param(tools.GOOGLE_FORMS.replace(",4,", ",4.000000E+00,"), id="exponent"),
+        pytest.param(
+            tools.GOOGLE_FORMS.replace(",4,", ",4.0E+00,").replace(",2,", ",2e0,"), id="exponent"
+        ),
     ],
 )
 def test_each_tools_export_gives_the_same_ratings_once(bring, study, content):

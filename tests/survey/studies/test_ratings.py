@@ -4,8 +4,8 @@ import pytest
 
 from survey.models import Rating
 from survey.quality import exclude, restore
+from survey.studies.importing import import_ratings
 from survey.studies.ratings import (
-    import_ratings,
     people_frame,
     ratings_checksum,
     ratings_frame,

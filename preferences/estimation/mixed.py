@@ -15,6 +15,10 @@ from preferences.estimation.ratings import Question
 from preferences.estimation.remedies import Covariates, Specification
 from survey.design.separability import Separability, find_separability
 
+# To a fit that cannot see the gaps, people who use the whole scale look random. Past this share,
+# the signal test listens to everyone.
+MOST_RANDOM = 0.4
+
 
 @dataclass(frozen=True)
 class Screening:
@@ -83,10 +87,19 @@ def screen(
     covariates = remedies.known_covariates(question)
     likelihood = OrdinalLikelihood(question, random_raters=random_raters)
     without_gaps = fit_ordinal(likelihood, covariates, sample_only=True)
+    blind = without_gaps
+    if likelihood.random_share(blind.parameters) > MOST_RANDOM:
+        attentive = OrdinalLikelihood(question, random_raters=False)
+        blind = fit_ordinal(attentive, covariates, near=blind, sample_only=True)
+    response = blind.response.sample()
+
     options = remedies.optional_covariates(question, forms, separability)
-    plain = Specification(forms.absolute(), remedies.standing_covariates(question, forms))
-    response = without_gaps.response.sample()
-    adopted = remedies.significant_covariates(response, forms, plain, options)
+    standing = remedies.standing_covariates(question, forms)
+    plain = Specification(forms.absolute(), standing)
+    if adopted := remedies.significant_covariates(response, forms, plain, options):
+        # They may only stand in for another form of the gaps, and would then hide its signal.
+        chosen = remedies.choose_specification(response, forms, standing, adopted)
+        adopted = chosen.covariates[len(standing) :]
     test = signal.find_signal(
         response, forms, covariates, remedies.stack(covariates[:, :0], adopted)
     )

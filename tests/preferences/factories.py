@@ -7,7 +7,8 @@ from jobs.running import run_pending
 from preferences.domain import start_fit, vocabulary
 from preferences.estimation import simulate_ratings
 from preferences.models import Fit, FitSource
-from survey.studies.ratings import import_ratings, ratings_checksum, tuples_frame
+from survey.studies.importing import import_ratings
+from survey.studies.ratings import ratings_checksum, tuples_frame
 from tests.survey.factories import make_study
 
 

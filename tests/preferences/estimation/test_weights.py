@@ -207,3 +207,26 @@ def test_minding_one_side_of_a_trade_off_is_not_taken_for_a_reversed_scale():
     )
     entry = fit(simulate_ratings(tuples, {"age": {"SP": 1}}, kind=Raters(tuple_sd=0.1)))
     assert entry["status"] == "ok" and entry["weights"]["SP"] > 0.8
+
+
+def test_people_who_use_the_whole_scale_are_not_all_taken_to_answer_at_random():
+    ratings = simulate(kind=Raters(leniency_sd=0, random_share=0))
+    evenly = pd.qcut(ratings["rating"].rank(method="first"), 7, labels=False) + 1
+    entry = fit(ratings.assign(rating=evenly))
+    assert entry["signal"]["p_value"] < 1e-10 and error(entry) < 0.25
+
+
+def test_undefined_rates_do_not_hide_a_net_gap_that_goes_with_them():
+    rng = np.random.default_rng(0)
+    gap, undefined = rng.uniform(-0.6, 0.6, 90), np.arange(90) % 5 == 0
+    tuples = pd.DataFrame(
+        {
+            "tuple": range(90),
+            "attribute": "age",
+            "gap_SP": np.where(undefined, 0.5, gap),
+            "gap_AE": np.where(undefined, 0.5, rng.normal(-gap, 0.1)),
+            "gap_C": np.where(undefined, np.nan, rng.uniform(-1, 1, 90)),
+        }
+    )
+    entry = fit(simulate_ratings(tuples, {"age": {"SP": 0.5, "AE": 0.5}}, kind="saff"))
+    assert (entry["status"], entry["remedies"]) == ("ok", ["net"])

@@ -1,6 +1,7 @@
 """The `fairsay` command: file commands and the demo start without Django, which gets the rest."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -21,6 +22,7 @@ The web application:
   worker           run one more worker
   createsuperuser  make an admin
   backup, restore  copy the database and files out, or into an empty installation
+  strays           list stored files that nothing refers to
 
 On files alone:
   audit            measure every notion's gaps in a table with a score column
@@ -34,6 +36,8 @@ On files alone:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     try:
         if name in ("-h", "--help"):

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from typing import IO, cast
@@ -23,7 +23,7 @@ from cohorts.reading.encoding import read_document
 from cohorts.reading.layout import clean_name
 from cohorts.reading.numbers import EXPORTED_MISSING
 from cohorts.reading.sheet import Sheet
-from cohorts.values import quoted
+from cohorts.values import name_key, quoted
 
 TableSource = str | Path | IO[bytes]
 
@@ -69,9 +69,17 @@ class TableFile:
             raise InputError(f'{self.source}: the column "{name}" {error}') from None
 
     def to_frame(
-        self, pieces: Iterable[pa.Table], as_text: Iterable[str] = (), progress: Progress = silent
+        self,
+        pieces: Iterable[pa.Table],
+        as_text: Iterable[str] = (),
+        progress: Progress = silent,
+        unused: Container[str] = (),
     ) -> pd.DataFrame:
-        """Join pieces and type each column, but for those wanted `as_text`."""
+        """Join pieces and type each column, but for those wanted `as_text`.
+
+        An `unused` column is typed too, since it shows how the file marks missing values, but
+        doubtful numbers in it are left as text.
+        """
         gathered, rows = [], 0
         for piece in pieces:
             gathered.append(piece)
@@ -83,7 +91,12 @@ class TableFile:
         gathered.clear()
         for done, name in enumerate(names):
             progress(done / len(names), f"Checking the values of {self.source}")
-            column = self.typed(table, name, "category" if name in as_text else None)
+            try:
+                column = self.typed(table, name, "category" if name in as_text else None)
+            except InputError:
+                if name not in unused:
+                    raise
+                column = self.typed(table, name, "category")
             table = table.remove_column(0)  # frees the raw cells
             if column.values.null_count < rows or not _UNNAMED.fullmatch(name):
                 columns[name] = column
@@ -129,6 +142,7 @@ def read_table(
     *,
     name: str | None = None,
     types: Mapping[str, str] | None = None,
+    needed: Iterable[str] | None = None,
     as_text: bool = False,
     repeated_names: bool = False,
     progress: Progress = silent,
@@ -138,13 +152,16 @@ def read_table(
     `name` stands for the file in messages, and its ending tells Stata, SPSS and SAS apart.
     `types` makes a column a "number" or a "category". `as_text` leaves every column as text and
     keeps the rows of questions under a survey export's header. `repeated_names` numbers columns
-    that share a name ("Q", "Q (2)") instead of refusing them.
+    that share a name ("Q", "Q (2)") instead of refusing them. With `needed`, a doubtful number
+    in any other column is no fault.
     """
     types = types or {}
     with open_table(file, name=name, verbatim=as_text, repeated_names=repeated_names) as table:
         kinds = {find_column(n, table.columns, table.source): kind for n, kind in types.items()}
         texts = [column for column in table.columns if as_text or kinds.get(column) == "category"]
-        frame = table.to_frame(table.pieces(progress), texts)
+        used = set(map(name_key, table.columns if needed is None else needed))
+        unused = {column for column in table.columns if name_key(column) not in used}
+        frame = table.to_frame(table.pieces(progress), texts, unused=unused)
     return apply_types(frame, types, source=table.source) if types else frame
 
 

@@ -146,7 +146,8 @@ class Predictor:
         identifiers = {column: "category" for column in keep if name_key(column) not in inputs}
         name = name or str(file if isinstance(file, str | Path) else getattr(file, "name", "table"))
         types = self.column_types | identifiers
-        frame = read_table(file, name=name, types=types, progress=stage(progress, 0, 0.3))
+        reading = stage(progress, 0, 0.3)
+        frame = read_table(file, name=name, types=types, needed=self.columns, progress=reading)
         return self.predict(frame, keep, name, stage(progress, 0.3, 1))
 
     def to_files(self) -> dict[str, bytes]:

@@ -10,18 +10,7 @@ from django.db.models import Count, F, Sum
 from survey.design.formats import COVARIATE_COLUMNS, GAP_COLUMNS, RATING_COLUMNS, TUPLE_COLUMNS
 from survey.models import Participant, Rating, Study
 from survey.quality import included, included_participants, standing
-from survey.studies.importing import import_ratings
 from survey.texts import wording_of
-
-__all__ = [
-    "import_ratings",
-    "people_frame",
-    "ratings_checksum",
-    "ratings_checksums",
-    "ratings_frame",
-    "standing_counts",
-    "tuples_frame",
-]
 
 MEASURES = [*GAP_COLUMNS, *COVARIATE_COLUMNS]
 PEOPLE_PER_BATCH = 900  # under the oldest SQLite's limit on a query's parameters

@@ -247,3 +247,13 @@ def test_measurements_with_many_marked_numbers_are_not_taken_for_categories(spel
     cells = [*map(str, range(20)), *map(spelling.format, range(20))]
     fault = stray_text(read("n\n" + "\n".join(cells))["n"])
     assert fault.startswith(f'holds numbers, but row 21 has "{spelling.format(0)}"')
+
+
+def test_a_doubtful_number_matters_only_in_a_column_that_is_needed():
+    content = "Age;weight\n1;77.516\n2;12.500\n"
+    assert read(content, needed=["age"]).to_dict("list") == {
+        "Age": [1, 2],
+        "weight": ["77.516", "12.500"],
+    }
+    with pytest.raises(InputError, match="could be 77.516 or 77516"):
+        read(content, needed=["Weight"])

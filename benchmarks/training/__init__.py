@@ -1,1 +1,1 @@
-"""Benchmarks of training: `quality`, `peers`, `speed` and `scale`."""
+"""Benchmarks of training: `quality`, `peers`, `liver`, `speed` and `scale`."""

@@ -25,7 +25,7 @@ STEERED_NOTIONS = ("SP", "EO", "PE", "C", "AE")
 PAPER_ATTRIBUTES = {"adult": "gender", "compas": "race"}
 PAPER_MEASURES = {"demographic parity": {"SP": 1}, "equalized odds": {"EO": 1, "PE": 1}}
 HEADINGS = ["table", "weights", "baseline", "FERI", "social", "fall", "chance"]
-HEADINGS += ["true positives kept", "accuracy", "share of yes", "splits changed"]
+HEADINGS += ["true positives kept", "per yes", "accuracy", "share of yes", "splits changed"]
 
 
 def scenarios(
@@ -70,6 +70,7 @@ def summary(reports: list[Report], factor: int) -> list[str]:
         f"{1 - after / before:.1%}",
         f"{np.mean([report['chance'] for report in reports]) * factor:.4f}",
         f"{mean('true_positives', 'after') / mean('true_positives', 'before'):.1%}",
+        f"{np.mean([chosen_test(report)['found']['value'] for report in reports]):.1%}",
         *(f"{mean(f, 'before'):.3f} → {mean(f, 'after'):.3f}" for f in ("accuracy", "yes_share")),
         f"{sum(report['outcome'] == 'chosen' for report in reports)} of {len(reports)}",
     ]

@@ -19,7 +19,7 @@ from fairmodel.learning.results import (
 from fairmodel.learning.scores import calibration_bins, ranking
 
 TRUE_POSITIVES = notions.CELLS.index("TP")
-YES_SHARE, ACCURACY = NOTIONS.index("SP"), NOTIONS.index("AE")
+YES_SHARE, PER_YES, ACCURACY = map(NOTIONS.index, ("SP", "C", "AE"))
 
 
 def compare(
@@ -46,7 +46,7 @@ def compare(
     for index in range(1, len(scores)):
         after = resamples.cells(index)[:, 0]
         overall = _changes(notions.rates(before), notions.rates(after))
-        found = np.where(before[:, TRUE_POSITIVES], before[:, TRUE_POSITIVES], np.nan)
+        old, new = (notions.rates(cells)[:, PER_YES] for cells in (before, after))
         calibration: list[Calibration] = [
             {
                 "attribute": attribute,
@@ -59,6 +59,7 @@ def compare(
         unfairness = None
         if weights.vectors:
             unfairness = _change(*(resamples.unfairness(each, weights) for each in (0, index)))
+        combined = _attribute(y, decisions, resamples, index, crossed, None) if crossed else None
         yield {
             "rows": len(y),
             "positives": int(y.sum()),
@@ -66,7 +67,7 @@ def compare(
             "accuracy": overall[ACCURACY],
             "yes_share": overall[YES_SHARE],
             "true_positives": _change(before[:, TRUE_POSITIVES], after[:, TRUE_POSITIVES]),
-            "found": estimate(after[:, TRUE_POSITIVES] / found),
+            "found": estimate(new / np.where(old, old, np.nan)),
             "gained": int((decisions[index] & ~decisions[0]).sum()),
             "lost": int((decisions[0] & ~decisions[index]).sum()),
             "ranking_before": ranking_before,
@@ -75,7 +76,7 @@ def compare(
                 _attribute(y, decisions, resamples, index, grouping, weights.vectors.get(name))
                 for name, grouping in groupings.items()
             ],
-            "intersections": crossed and _attribute(y, decisions, resamples, index, crossed, None),
+            "intersections": combined,
             "calibration": calibration,
         }
 

@@ -78,7 +78,7 @@ class Encoded:
 
     def batch(self, rows: np.ndarray, precision: type = np.float32) -> Batch:
         used, pattern_of_row = np.unique(self.pattern_of_row[rows], return_inverse=True)
-        numbers = self.numbers.take(rows, 0).astype(precision, copy=False)
+        numbers: np.ndarray = self.numbers.take(rows, 0).astype(precision, copy=False)
         return Batch(self.patterns.take(used, 0), pattern_of_row, numbers)
 
     def pieces(self, rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -74,7 +74,7 @@ class Comparison(TypedDict):
     accuracy: Change
     yes_share: Change
     true_positives: Change  # counts
-    found: Estimate  # true positives after / before
+    found: Estimate  # true positives per yes, as a share of the baseline's
     gained: int
     lost: int
     ranking_before: Ranking

@@ -26,10 +26,10 @@ def screen(encoder: Encoder, encoded: Encoded, y: np.ndarray, rows: np.ndarray) 
     """Judge each column by a chi-squared score test on the training `rows`."""
     labels = y[rows]
     residuals = (labels - labels.mean()) / labels.std()
-    tests = []
+    tests: list[tuple[float, int]] = []
     for slots in encoded.patterns[encoded.pattern_of_row[rows]].T:
         counts, sums = np.bincount(slots), np.bincount(slots, residuals)
-        tests.append(((sums**2 / counts.clip(1)).sum(), np.count_nonzero(counts) - 1))
+        tests.append(((sums**2 / counts.clip(1)).sum(), int(np.count_nonzero(counts)) - 1))
     widths = [len(column.centres) for column in encoder.numbers]
     for end, width in zip(np.cumsum(widths), widths, strict=True):
         inputs = encoded.numbers[rows, end - width : end].astype(float)

@@ -72,6 +72,9 @@ def test_the_report_is_what_the_saved_predictors_do_on_the_held_out_rows(social_
         truth = audit(test.y, new, test.groupings, make_weights())
         assert shown["unfairness"]["after"]["value"] == pytest.approx(truth.unfairness, abs=1e-6)
         assert shown["true_positives"]["change"]["value"] == test.y[new].sum() - test.y[old].sum()
+        assert shown["found"]["value"] == pytest.approx(
+            test.y[new].mean() / test.y[old].mean(), 1e-5
+        )
         assert shown["ranking_after"]["auroc"] == pytest.approx(
             roc_auc_score(test.y, answers["score"])
         )

@@ -5,12 +5,12 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.decorators import action
-from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.access import IsAdmin
+from accounts.parsing import JSONParser
 from fairmodel import domain
 from fairmodel.api import answers, requests
 from fairmodel.api.base import BY_COHORT, Rows, checked_with_user

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from itertools import product
 from uuid import uuid4
 
 import pytest
@@ -21,6 +22,7 @@ from tests.safety.requests import Request
 
 pytestmark = pytest.mark.django_db
 
+JSON = "application/json"
 EXAMPLES = int(os.environ.get("API_EXAMPLES", 3))
 
 
@@ -57,24 +59,24 @@ def lasting_connection():
         signal.connect(close_old_connections)
 
 
+def operations_of(description):
+    return [
+        found.ok() for found in schemathesis.openapi.from_dict(description).get_all_operations()
+    ]
+
+
 def working_requests(site, operation):
-    """The path's values and the body's ids, from the operation's own cases."""
+    """The requests of the operation's own cases, each with the values in its path."""
     pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", operation.path)
     for case in CASES:
         if case.method == operation.method.upper() and case.path.startswith("/api/"):
             request = Request(site.visitors, case, site.project)
             if found := re.fullmatch(pattern, request.path.partition("?")[0]):
-                ids = {
-                    n: request.fill(v)
-                    for n, v in case.data.items()
-                    if re.search(r"\{\w+\}", str(v))
-                }
-                yield found.groupdict(), ids
+                yield request, found.groupdict()
 
 
 def test_no_generated_request_is_a_server_error(site, description, lasting_connection):
     """Made-up ids would stop at a 404, so most requests are given ones that exist."""
-    schema = schemathesis.openapi.from_dict(description)
     application = get_wsgi_application()
     headers = {"Authorization": f"Bearer {issue_token(user=site.users['admin'], name='test')}"}
     failures, statuses = {}, Counter()
@@ -84,9 +86,10 @@ def test_no_generated_request_is_a_server_error(site, description, lasting_conne
     def probe(operation, mode, data):
         case = data.draw(operation.as_strategy(generation_mode=mode))
         if data.draw(st.integers(0, 9)) < 9:
-            case.path_parameters, ids = data.draw(st.sampled_from(working))
+            request, case.path_parameters = data.draw(st.sampled_from(working))
             if isinstance(case.body, dict):
-                case.body |= {name: ids[name] for name in ids.keys() & case.body.keys()}
+                ids = {n: v for n, v in request.case.data.items() if re.search(r"{\w+}", str(v))}
+                case.body |= {name: request.fill(ids[name]) for name in ids.keys() & case.body}
         with transaction.atomic():
             try:
                 response = case.call(app=application, base_url="http://localhost", headers=headers)
@@ -95,8 +98,7 @@ def test_no_generated_request_is_a_server_error(site, description, lasting_conne
                 failures[operation.label, repr(error)[:100]] = ascii((case.query, case.body))
             transaction.set_rollback(True)
 
-    for result in schema.get_all_operations():
-        operation = result.ok()
+    for operation in operations_of(description):
         working = [*working_requests(site, operation)]
         probe(operation, GenerationMode.POSITIVE)
         if operation.body or operation.query:
@@ -104,3 +106,33 @@ def test_no_generated_request_is_a_server_error(site, description, lasting_conne
     print(f"{statuses.total():,} requests: {dict(statuses)}")
     assert not failures, "\n".join(map(str, failures.items()))
     assert {200, 202, 204, 400} <= set(statuses) <= set(range(500))
+
+
+# What a database, an encoder or a parser chokes on, and a generator seldom or never makes.
+AWKWARD = ("a\0", "\ud800", 10**30, ["\ud800"], {"\0": {"\0": 1}}, {"\ud800": "\ud800"})
+AWKWARD_BODIES = ("[]", '"text"', "null", "[" * 100_000, '{"\\ud800": 1}')
+
+
+def test_no_awkward_value_is_a_server_error(site, description):
+    failures = {}
+
+    def attempt(label, send, *arguments, **options):
+        try:
+            send(*arguments, **options)
+        except Exception as error:
+            failures.setdefault(label, ascii(error)[:100])
+
+    for operation in operations_of(description):
+        body = operation.definition.raw.get("requestBody", {}).get("content", {}).get(JSON)
+        if body is None:
+            continue
+        component = description["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
+        request, _ = next(working_requests(site, operation))
+        for field, value in product(component["properties"], AWKWARD):
+            attempt((operation.label, field), request.send, "admin", {field: value})
+        for text in AWKWARD_BODIES:
+            sent = "admin", request.case.method, request.path, text
+            attempt(
+                (operation.label, ascii(text[:9])), site.visitors.visit, *sent, content_type=JSON
+            )
+    assert not failures, "\n".join(map(str, failures.items()))

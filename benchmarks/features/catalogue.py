@@ -19,9 +19,8 @@ from survey.studies.exports import ARCHIVE, TABLES
 API = "/api/v1"
 SURVEY_PAGES = ("background", "example", "comprehension", "tuple", "demographics", "comment")
 ON_FILES = "{table} --schema {schema}"
-# Training's default length depends on when it stops improving; one pass shows how its cost grows.
-ONE_PASS = {"epochs": 1}
-ON_A_FORM = ONE_PASS | {"blind": "aware", "estimator": "mixed", "fit": "{fit}"}
+TRAINING_FORM = {"blind": "aware", "estimator": "mixed", "fit": "{fit}"}
+LARGE_FILES = ("report.html", "bundle.zip")
 
 
 class Feature:
@@ -53,6 +52,11 @@ def design(dataset):
 
 def as_json(site):
     return {"rows": json.loads(pd.read_csv(site.one_row).to_json(orient="records"))}
+
+
+def fit_exports(name, *files):
+    through_api = pages(f"{API}/fits/{{fit}}/exports/", *(f"{file}/" for file in files))
+    return Feature(name, *pages("/fits/{fit}/exports/", *files), *through_api)
 
 
 def predictions(name, rows, api=None, **options):
@@ -144,34 +148,23 @@ FEATURES = [
         *pages("/fits/{fit}/", "", "checks/", "people/", "downloads/", "report/"),
         *pages(f"{API}/fits/{{fit}}/", "", "analysis/"),
     ),
-    *(
-        Feature(
-            f"export {name}",
-            Get(f"/fits/{{fit}}/exports/{name}"),
-            Get(f"{API}/fits/{{fit}}/exports/{name}/"),
-        )
-        for name in FILES
+    fit_exports("export weights, methods", *(name for name in FILES if name not in LARGE_FILES)),
+    *(fit_exports(f"export {name}", name) for name in LARGE_FILES),
+    Feature(
+        "train a baseline",
+        Post(f"{API}/runs/", {"cohort": "{cohort}"}, makes="baseline"),
+        Post("/cohorts/{cohort}/baseline/", {"blind": "aware", "seed": 1}),
+        Command(f"train {ON_FILES} --method baseline --out trained"),
     ),
     Feature(
-        "train a baseline, one pass",
-        Post(f"{API}/runs/", ONE_PASS | {"cohort": "{cohort}"}, makes="baseline"),
-        Post("/cohorts/{cohort}/baseline/", ONE_PASS | {"blind": "aware", "seed": 1}),
-        Command(f"train {ON_FILES} --method baseline --epochs 1 --out trained"),
+        "retrain",
+        Post(f"{API}/retraining/", {"cohort": "{cohort}", "fit": "{fit}"}, makes="retraining"),
+        Post("/retrain/?cohort={cohort}", TRAINING_FORM),
     ),
     Feature(
-        "retrain, one pass",
-        Post(f"{API}/retraining/", ONE_PASS | {"cohort": "{cohort}", "fit": "{fit}"}, "retraining"),
-        Post("/retrain/?cohort={cohort}", ON_A_FORM),
-    ),
-    Feature(
-        "retrain to the end",
-        Post(f"{API}/retraining/", {"cohort": "{cohort}", "fit": "{fit}"}),
-        sizes=["small", "usual"],
-    ),
-    Feature(
-        "cross-validation, one pass of one fold",
-        Post(f"{API}/evaluations/", ONE_PASS | {"cohort": "{cohort}", "per_attribute": False}),
-        Post("/cohorts/{cohort}/evaluate/", ON_A_FORM),
+        "cross-validation, one fold",
+        Post(f"{API}/evaluations/", {"cohort": "{cohort}", "fit": "{fit}", "per_attribute": False}),
+        Post("/cohorts/{cohort}/evaluate/", TRAINING_FORM),
     ),
     Feature(
         "predictor's report",

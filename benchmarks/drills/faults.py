@@ -72,8 +72,8 @@ def kill_in_training(away: Callable, scene: Scene, crowd: Crowd) -> list[str]:
 
 def cancel_training(scene: Scene, crowd: Crowd) -> list[str]:
     run = scene.start_training()
-    scene.page.get_by_role("button", name="Cancel").click()
     clicked = time.monotonic()
+    scene.page.get_by_role("button", name="Cancel").click()
     wait_until(lambda: fresh(run.job).worker_id is None)
     seconds = time.monotonic() - clicked
     assert fresh(run.job).status == "cancelled"

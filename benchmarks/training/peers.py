@@ -94,7 +94,8 @@ def compare(name: str, data: Path, seeds: list[int], cache: Path | None) -> list
                 weights = replace(published, usable={attribute: published.usable[attribute]})
             result = audit(test.y, decisions[split.test], test.groupings, weights)
             theirs[peer].append([result.unfairness, result.accuracy, result.yes_share])
-            rate = float(np.clip(decisions[split.seen].mean(), 0.001, 0.999))
+            # Its rate on new rows: the trees say yes more often to the rows they have memorised.
+            rate = float(np.clip(result.yes_share, 0.001, 0.999))
             points = trained.result(weights, selection_rate=rate, budget=0).report["frontier"]
             strengths = [point["strength"] for point in points]
             curves = [
@@ -124,9 +125,7 @@ def verdict(peer: np.ndarray, curve: np.ndarray, plain_accuracy: float) -> list[
 
 def main() -> None:
     parser = tables.new_parser(__doc__, ("adult", "compas", "nhanes_diabetes"))
-    parser.add_argument(
-        "--cache", type=Path, help="existing folder that keeps the peers' decisions"
-    )
+    parser.add_argument("--cache", type=Path, help="existing folder for the peers' decisions")
     args = parser.parse_args()
     warnings.simplefilter("ignore", PerformanceWarning)  # fairlearn's own, hundreds of times
     headings = ["table", "peer", "share of yes", "its U", "its accuracy", "our accuracy at its U"]

@@ -20,7 +20,7 @@ from tests.safety.visits import Visitors
 from tests.survey.participation.fieldwork import visit
 
 FOLDER = Path(__file__).parent / "format-1"
-WEIGHTS = [0.6234, 0.0, 0.3384, 0.0, 0.0381, 0.0]
+WEIGHTS = [0.628, 0.0, 0.3311, 0.0, 0.0408, 0.0]
 
 
 def test_a_weights_file_opens():

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.training import tables
 from cohorts.synthetic.liver import liver_transplants
 
-ROWS = (20_045, 40_090, 80_180, 160_360)
+ROWS = (40_090, 80_180, 160_360)
 HEADINGS = ["rows", "train, s", "CPU s", "per 1,000 rows, s", "epochs (baseline + FERI)"]
 HEADINGS += ["peak GB", "predict, s", "peak GB"]
 

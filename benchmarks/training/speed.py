@@ -15,7 +15,7 @@ from statistics import median
 
 import numpy as np
 import torch
-from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
+from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from lightgbm import LGBMClassifier
 from pandas.errors import PerformanceWarning
 from sklearn.metrics import roc_auc_score
@@ -99,15 +99,16 @@ def whole_command(data: Path, dataset: Dataset, plan: Plan) -> Iterator[list[str
     yield ["`fairsay train`, all attributes", f"{ours.seconds:.1f}", f"{ours.cpu_seconds:.1f}", ""]
     rows = plan.split.train
     x, y, crossed = tables.tree_inputs(dataset), dataset.y, tables.crossed_groups(dataset)
-    for name, moment, groups in (
-        ("parity, all attributes", DemographicParity, crossed),
-        ("equalized odds, sex alone", EqualizedOdds, dataset.groupings["gender"].codes),
-        ("parity, sex alone", DemographicParity, dataset.groupings["gender"].codes),
-    ):
-        reduction = ExponentiatedGradient(LGBMClassifier(verbose=-1, random_state=0), moment())
+    for name, groups in (("all attributes", crossed), ("sex", dataset.groupings["gender"].codes)):
+        trees = LGBMClassifier(verbose=-1, random_state=0)
+        reduction = ExponentiatedGradient(trees, DemographicParity())
         spent = seconds_of(reduction.fit, x.iloc[rows], y[rows], sensitive_features=groups[rows])
         ratio = f"{spent[0] / ours.seconds:.1f}x"
-        yield [f"`ExponentiatedGradient`, {name}", *(f"{each:.1f}" for each in spent), ratio]
+        yield [
+            f"`ExponentiatedGradient`, parity by {name}",
+            *(f"{each:.1f}" for each in spent),
+            ratio,
+        ]
 
 
 def equal_size(dataset: Dataset, plan: Plan, name: str) -> list[str]:

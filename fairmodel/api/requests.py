@@ -11,7 +11,7 @@ from fairmodel.learning.settings import MAX_EPOCHS, MAX_SEED, PRESET_NAMES, SPLI
 from fairmodel.models import Predictor
 from preferences.models import ESTIMATORS, Fit
 
-# Refuses NUL and lone surrogates, which neither a database nor a JSON answer can hold.
+# Refuses NUL, which the database cannot hold.
 storable = serializers.CharField(allow_blank=True, trim_whitespace=False).run_validation
 
 

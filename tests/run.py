@@ -8,8 +8,12 @@ from tests.postgres import Postgres, find_programs
 
 
 def run_pytest(database_url):
-    command = [sys.executable, "-m", "pytest", "-rsfE", *sys.argv[1:]]
-    return subprocess.call(command, env={**os.environ, "DATABASE_URL": database_url})
+    # A file's tests stay together, as they share fixtures. Each process gets one thread, or
+    # numpy's and torch's would fight over the cores.
+    spread = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+    env = {**os.environ, "DATABASE_URL": database_url, "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-m", "pytest", "-rsfE", *spread, *sys.argv[1:]]
+    return subprocess.call(command, env=env)
 
 
 def main():

@@ -41,13 +41,13 @@ def generated(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def fastest(*readers: Callable[[], object]) -> list[float]:
-    """Each reader's least CPU time, over runs that take turns."""
+    """Each reader's least time, over runs that take turns."""
     times: list[list[float]] = [[] for _ in readers]
     while len(times[0]) < 3 or sum(times[0]) < SECONDS_EACH / 2:
         for reader, spent in zip(readers, times, strict=True):
-            start = time.process_time()
+            start = time.perf_counter()
             reader()
-            spent.append(time.process_time() - start)
+            spent.append(time.perf_counter() - start)
     return [min(spent) for spent in times]
 
 

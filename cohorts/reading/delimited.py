@@ -101,9 +101,7 @@ class _Parser:
         try:
             piece = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(block) + 1
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
                     quote_char='"' if has_quotes else False,

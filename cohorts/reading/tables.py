@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from typing import IO, cast
@@ -29,6 +30,7 @@ TableSource = str | Path | IO[bytes]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst")
+_ROWS_WORTH_THREADS = 20_000  # with fewer, the time goes to Python and not to Arrow
 _UNNAMED = re.compile(r"unnamed column \d+")
 
 
@@ -87,19 +89,26 @@ class TableFile:
                 check_size(rows, piece.num_columns, self.source)
         check_size(rows, 0, self.source)
         table, as_text = pa.concat_tables(gathered), set(as_text)
-        names, columns = table.column_names, {}
+        raw, columns = {name: table.select([name]) for name in table.column_names}, {}
+        del table, piece
         gathered.clear()
-        for done, name in enumerate(names):
-            progress(done / len(names), f"Checking the values of {self.source}")
+
+        def typed(name: str) -> Typed:
+            cells = raw.pop(name)  # so that they are freed once typed
             try:
-                column = self.typed(table, name, "category" if name in as_text else None)
+                return self.typed(cells, name, "category" if name in as_text else None)
             except InputError:
                 if name not in unused:
                     raise
-                column = self.typed(table, name, "category")
-            table = table.remove_column(0)  # frees the raw cells
-            if column.values.null_count < rows or not _UNNAMED.fullmatch(name):
-                columns[name] = column
+                return self.typed(cells, name, "category")
+
+        names = list(raw)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            each = pool.map if rows >= _ROWS_WORTH_THREADS else map
+            for done, (name, column) in enumerate(zip(names, each(typed, names), strict=True)):
+                progress(done / len(names), f"Checking the values of {self.source}")
+                if column.values.null_count < rows or not _UNNAMED.fullmatch(name):
+                    columns[name] = column
         check_size(rows, len(columns), self.source)
         markers = self._exported_markers(columns.values())
         return to_pandas({name: _blank(typed.values, markers) for name, typed in columns.items()})

@@ -257,3 +257,13 @@ def test_a_doubtful_number_matters_only_in_a_column_that_is_needed():
     }
     with pytest.raises(InputError, match="could be 77.516 or 77516"):
         read(content, needed=["Weight"])
+
+
+def test_a_table_large_enough_for_threads_keeps_its_order_and_its_faults():
+    rows = range(60_000)
+    frame = pd.DataFrame({"id": rows, "note": [f'line {n}\nand "more", too' for n in rows]})
+    frame["dose"] = frame["id"] / 8
+
+    pd.testing.assert_frame_equal(read(frame.to_csv(index=False)), frame)
+    with pytest.raises(InputError, match='the column "dose" has "1,234"'):
+        read(frame.assign(dose="1,234").to_csv(index=False, sep=";"))

@@ -124,5 +124,5 @@ def print_unfairness(predictor: Predictor) -> None:
     before, after = figures["unfairness_before"], figures["unfairness_after"]
     print(
         f"\nSocial unfairness on held-out rows: {before:.3f} before, {after:.3f} after "
-        f"({after / before - 1:+.0%}), finding {figures['found']:.0%} as many true positives.\n"
+        f"({after / before - 1:+.0%}), with {figures['found']:.0%} of the true positives per yes.\n"
     )

@@ -58,10 +58,6 @@ class ShareableQuerySet(models.QuerySet[Shared]):
     def editable_by(self, user: Visitor) -> Self:
         return self._open_to(user, "editors")
 
-    def managed_by(self, user: Visitor) -> Self:
-        """What the user may share or delete: their own, or everything for an admin."""
-        return self._open_to(user)
-
     def _open_to(self, user: Visitor, *relations: str) -> Self:
         if not user.is_authenticated:
             return self.none()

@@ -20,7 +20,8 @@ def share(client, cohort, person, access):
 
 def rights(user):
     cohorts = Cohort.objects
-    return [f(user).count() for f in (cohorts.visible_to, cohorts.editable_by, cohorts.managed_by)]
+    managed = sum(cohort.is_managed_by(user) for cohort in cohorts.all())
+    return [cohorts.visible_to(user).count(), cohorts.editable_by(user).count(), managed]
 
 
 def test_each_level_of_access_replaces_the_last(client, cohort, admin):

@@ -1,6 +1,7 @@
 """Writing tables and files: whole or not at all, with users' text kept as text."""
 
 import io
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -40,24 +41,57 @@ def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) -
         file.writelines(csv_chunks(frames))
 
 
+def check_writable(path: str | Path, *, folder: bool = False) -> None:
+    """Refuse a path at which a file, or a `folder`, could not be written."""
+    target = Path(path).absolute()
+    if target.exists() and target.is_dir() != folder:
+        found, needed = ("file", "folder") if folder else ("folder", "file")
+        raise InputError(
+            f"{path} is an existing {found}, and the output needs a {needed}. Choose another name."
+        )
+    if not _is_stream(target):
+        home = _nearest_folder(target.resolve())
+        if not home.is_dir() or not os.access(home, os.W_OK):
+            fault = "is read-only" if home.is_dir() else "is not a folder"
+            raise InputError(f"{path} cannot be written, as {home} {fault}. Choose another place.")
+
+
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a path at which to make a file or folder, and move it to `path` if all went well.
 
     A folder's files join an existing folder, replacing only those of the same name.
     """
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".fairsay-") as scratch:
-        draft = Path(scratch) / target.name
+    target, stream = Path(path).resolve(), _is_stream(Path(path))
+    home = None if stream else _nearest_folder(target)
+    with tempfile.TemporaryDirectory(dir=home, prefix=".fairsay-") as scratch:
+        draft = Path(scratch) / (target.name or "draft")
         yield draft
-        if target.exists() and target.is_dir() != draft.is_dir():
-            kind = "folder" if target.is_dir() else "file"
-            raise InputError(f"{path} is an existing {kind}. Choose another name for the output.")
-        if target.is_dir():
-            shutil.copytree(draft, target, copy_function=shutil.move, dirs_exist_ok=True)
+        check_writable(path, folder=draft.is_dir())
+        if stream:
+            with draft.open("rb") as source, Path(path).open("wb") as sink:
+                shutil.copyfileobj(source, sink)
         else:
-            draft.replace(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _move(draft, target)
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device is written to, never replaced."""
+    return path.is_fifo() or path.is_char_device()
+
+
+def _nearest_folder(target: Path) -> Path:
+    """The deepest part of the path that exists, other than the file to be replaced."""
+    return target if target.is_dir() else next(filter(Path.exists, target.parents))
+
+
+def _move(draft: Path, target: Path) -> None:
+    if draft.is_dir() and target.is_dir():  # which keeps its owner and its permissions
+        for child in list(draft.iterdir()):
+            _move(child, target / child.name)
+    else:
+        draft.replace(target)
 
 
 def _defuse(column: pd.Series) -> pd.Series:

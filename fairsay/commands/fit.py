@@ -54,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--analysis compares the estimators with their default settings.")
     check_seed(args.seed)
     check_output(args.out, args.ratings)
+    if args.analysis:
+        check_output(args.analysis, args.ratings, args.out)
     ratings = read_ratings(args.ratings)
     weights = fit_weights(
         ratings,
@@ -67,7 +69,6 @@ def run(args: argparse.Namespace) -> None:
     if args.analysis:
         from preferences.estimation import analyse
 
-        check_output(args.analysis, args.ratings, args.out)
         people = _people(ratings, args.by, args.ratings)
         analysis = analyse(ratings, scale=args.scale, seed=args.seed, people=people, progress=show)
         _write(analysis, args.analysis)

@@ -2,10 +2,9 @@
 
 import argparse
 from dataclasses import fields
-from pathlib import Path
 
-from cohorts.errors import InputError
 from fairmodel.learning.settings import DEVICES, PRESET_NAMES, Method, TrainingSettings
+from fairsay.commands.arguments import check_output
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +53,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
 
 def training_settings(args: argparse.Namespace, method: Method) -> TrainingSettings:
     """The settings that the options spell out. Also refuses an `--out` that could not be used."""
-    if Path(args.out).is_file():
-        raise InputError(f"{args.out} is a file, and --out needs a folder. Choose another name.")
+    check_output(args.out, folder=True)
     given = {field.name: getattr(args, field.name, None) for field in fields(TrainingSettings)}
     given |= {
         "method": method,

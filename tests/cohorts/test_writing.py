@@ -1,11 +1,12 @@
 import io
+import os
 
 import pandas as pd
 import pytest
 
 from cohorts.errors import InputError
 from cohorts.reading import read_table
-from cohorts.writing import atomic_path, csv_chunks, excel_bytes
+from cohorts.writing import atomic_path, csv_chunks, excel_bytes, write_csv
 
 
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
@@ -55,3 +56,24 @@ def test_writing_a_folder_keeps_the_users_other_files(tmp_path):
 def test_a_file_never_replaces_a_folder(tmp_path):
     with pytest.raises(InputError, match="existing folder"), atomic_path(tmp_path) as draft:
         draft.write_text("text")
+
+
+def test_a_private_folder_stays_private(tmp_path):
+    (folder := tmp_path / "private").mkdir(0o700)
+    with atomic_path(folder) as draft:
+        assert folder in draft.parents  # its parent may be read-only, or on another disk
+        (draft / "inner").mkdir(parents=True)
+    assert (folder.stat().st_mode & 0o777, [*folder.iterdir()]) == (0o700, [folder / "inner"])
+
+
+def test_a_failure_leaves_no_new_folder(tmp_path):
+    with pytest.raises(RuntimeError), atomic_path(tmp_path / "a/b/out.csv"):
+        raise RuntimeError
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_csv(pd.DataFrame({"a": [1]}), pipe)
+        assert (reader.read(), pipe.is_fifo()) == (b"a\n1\n", True)

@@ -108,8 +108,11 @@ def test_bad_ratings_are_named_and_nothing_is_written(ratings, change, message):
         ("--sigma 0.5", "need --estimator saff"),
         ("--by role", "needs --analysis"),
         ("--out ratings.csv", "would replace the input"),
+        ("--analysis analysis.json --out .", "is an existing folder"),
+        ("--out ratings.csv/weights.json", "ratings.csv is not a folder"),
     ],
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         fit(*options.split())
+    assert [path.name for path in Path().iterdir()] == ["ratings.csv"]

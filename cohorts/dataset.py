@@ -118,9 +118,30 @@ def load_dataset(table_path: str | Path, schema_path: str | Path) -> Dataset:
     return Dataset.from_frame(frame, schema, str(table_path))
 
 
+def load_scored_dataset(table_path: str | Path, schema_path: str | Path) -> Dataset:
+    """Read only the label, case, score and attributes, so that a fault in a feature is none."""
+    schema = load_schema(schema_path)
+    if not schema.score:
+        raise InputError(
+            f'{schema_path} names no score column. Add score = "COLUMN" at its top, for the '
+            "column that holds a predictor's probabilities."
+        )
+    needed, source = schema.required_columns, str(table_path)
+    types = {name: kind for name, kind in schema.types.items() if find_column(name, needed)}
+    schema = replace(schema, ignore=(), types=types)
+    frame = read_table(
+        table_path, types=dict.fromkeys(schema.categories, "category"), needed=needed
+    )
+    return Dataset.from_frame(match_columns(frame, needed, source)[needed], schema, source)
+
+
 def conform(frame: pd.DataFrame, schema: Schema, source: str = "table") -> pd.DataFrame:
-    """Apply the schema's `missing` and `types` to whichever of its columns `frame` has."""
-    return apply_types(frame, schema.types, schema.missing, source, spare=[schema.label])
+    """Apply the schema's `missing` and `types` to whichever of its columns `frame` has.
+
+    A column with cuts is numbers, even if they are padded with zeros as codes are.
+    """
+    cut = {attribute.column: "number" for attribute in schema.attributes.values() if attribute.cuts}
+    return apply_types(frame, schema.types | cut, schema.missing, source, spare=[schema.label])
 
 
 def _labels(column: pd.Series, schema: Schema) -> tuple[np.ndarray, np.ndarray]:

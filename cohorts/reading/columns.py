@@ -46,8 +46,15 @@ def match_columns(
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f'{source} has two columns named "{repeated}". Rename one.')
     names = {found: name for name in optional if (found := find_column(name, columns, source))}
-    names |= {require_column(name, columns, source): name for name in wanted}
-    return frame.rename(columns=names)
+    required: dict[str, str] = {}
+    for name in wanted:
+        found = require_column(name, columns, source)
+        if (other := required.setdefault(found, name)) != name:
+            raise InputError(
+                f'{source} has one column, "{found}", for both "{other}" and "{name}". Add the '
+                "other column, or use one spelling."
+            )
+    return frame.rename(columns=names | required)
 
 
 def check_size(rows: int, columns: int, source: str) -> None:

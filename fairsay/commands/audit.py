@@ -4,8 +4,6 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from cohorts.errors import InputError
-
 if TYPE_CHECKING:
     from cohorts.audit import AttributeAudit, Audit
 
@@ -19,16 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cohorts.audit import audit
-    from cohorts.dataset import load_dataset
+    from cohorts.dataset import load_scored_dataset
     from cohorts.weights import load_weights
 
     weights = load_weights(args.weights) if args.weights else None
-    dataset = load_dataset(args.table, args.schema)
-    if dataset.scores is None:
-        raise InputError(
-            f'{args.schema} names no score column. Add score = "COLUMN" at its top, for the '
-            "column that holds a predictor's probabilities."
-        )
+    dataset = load_scored_dataset(args.table, args.schema)
+    assert dataset.scores is not None
     result = audit(dataset.y, dataset.scores >= dataset.threshold, dataset.groupings, weights)
     notes = [*dataset.notes, *result.notes]
     if args.json:

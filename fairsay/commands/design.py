@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-from cohorts.errors import InputError
 from fairsay.commands.arguments import check_output, check_seed
 
 
@@ -23,18 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cohorts.dataset import load_dataset
+    from cohorts.dataset import load_scored_dataset
     from cohorts.writing import write_csv
     from survey.design import design_tuples
 
     check_seed(args.seed)
     check_output(args.out, args.table, args.schema)
-    dataset = load_dataset(args.table, args.schema)
-    if dataset.scores is None:
-        raise InputError(
-            f'{args.schema} names no score column. Add score = "NAME" for the column that holds '
-            "the predictor's probabilities."
-        )
+    dataset = load_scored_dataset(args.table, args.schema)
+    assert dataset.scores is not None
     pool = design_tuples(
         dataset,
         dataset.scores,
@@ -50,5 +45,14 @@ def run(args: argparse.Namespace) -> None:
         print(
             f"{pool.short_cases:,} cases were too short to show, and "
             f"{pool.cases_without_positive:,} more had no positive label.",
+            file=sys.stderr,
+        )
+    for note in dataset.notes:
+        print(f"Note: {note}", file=sys.stderr)
+    if pool.yes_share.max() == 0 or pool.yes_share.min() == 1:
+        print(
+            f"Note: At threshold {dataset.threshold:g} every row shown gets the same decision, so "
+            f"most gaps are zero. The scores run from {dataset.scores.min():.3g} to "
+            f"{dataset.scores.max():.3g}: set threshold in {args.schema}.",
             file=sys.stderr,
         )

@@ -10,7 +10,7 @@ from cohorts.dataset import Dataset
 from cohorts.errors import InputError
 from cohorts.weights import Weights
 from fairsay.cli import run_own_command
-from tests.cohorts.samples import make_dataset, make_schema
+from tests.cohorts.samples import make_dataset, make_frame, make_schema
 
 # The example tuple of Telukunta et al. (2024).
 EXAMPLE = pd.DataFrame(
@@ -102,3 +102,14 @@ def test_the_command_prints_a_table_or_json(tmp_path, capsys):
     schema.write_text(make_schema(case=None, score=None).to_toml())
     with pytest.raises(InputError, match="s.toml names no score column"):
         run_own_command("audit", arguments)
+
+
+def test_a_fault_in_a_feature_does_not_stop_the_command(tmp_path, capsys):
+    frame = make_frame().astype({"wait": object}).assign(cost="1,234", arps=1)
+    frame.loc[3, "wait"] = "<0.1"
+    frame.assign(arp=frame["arp"] > 0.5).astype({"arp": int}).to_csv(
+        table := tmp_path / "t.csv", index=False, sep=";"
+    )
+    (schema := tmp_path / "s.toml").write_text(make_schema(types={"arps": "number"}).to_toml())
+    run_own_command("audit", [str(table), "--schema", str(schema), "--json"])
+    assert json.loads(capsys.readouterr().out)["yes_share"] == (frame["arp"] > 0.5).mean()

@@ -63,6 +63,13 @@ def test_declared_missing_values_leave_a_column_of_numbers():
     assert dataset.frame["wait"].dtype == float and dataset.groupings["age"].codes[2] == -1
 
 
+@pytest.mark.parametrize("types", [{}, {"age": "category"}])
+def test_a_column_with_cuts_is_numbers_even_if_padded_with_zeros(types):
+    frame = make_frame()
+    padded = frame.assign(age=frame["age"].map("{:03}".format))
+    assert Dataset.from_frame(padded, make_schema(types=types)).frame["age"].equals(frame["age"])
+
+
 def test_codes_among_numbers_are_categories():
     assert dataset_with({("wait", 1): "V57"}).frame["wait"][1] == "V57"
     assert dataset_with({("wait", 1): "<1"}, types={"wait": "category"}).frame["wait"][1] == "<1"
@@ -82,13 +89,14 @@ def test_codes_among_numbers_are_categories():
         ({("arp", 7): None}, {}, '"arp" is empty in row 8'),
         ({("arp", 7): "high"}, {}, '"arp" needs numbers, but row 8 has "high"'),
         ({("donor_id", 7): None}, {}, '"donor_id" is empty in row 8'),
-        ({("age", 7): ">89"}, {}, '"age" holds numbers, but row 8 has ">89"'),
+        ({("age", 7): ">89"}, {}, '"age" needs numbers, but row 8 has ">89"'),
         ({("wait", 7): "about 3.8"}, {}, '"wait" holds numbers, but row 8 has "about 3.8"'),
         ({}, {"ignore": ["waitt"]}, 'Did you mean "wait"'),
         ({}, {"types": {"waitt": "category"}}, 'Did you mean "wait"'),
         ({}, race(groups={"B": ["2"]}, rest="O"), '"2", which never occurs in the column "race"'),
         ({}, race(groups={"B": ["Black", "Assian"]}, rest="O"), 'Did you mean "Asian"'),
         ({}, race(reference="Other"), 'reference of "race" is "Other"'),
+        ({}, {"attributes": {"age": {}, "b": {"column": "AGE"}}}, 'for both "age" and "AGE"'),
         ({}, race(cuts=[2]), '"race" needs numbers'),
         ({}, {"attributes": {"wait": {}}}, 'Give "wait" cuts'),
     ],

@@ -46,3 +46,11 @@ def test_a_schema_without_scores_is_refused_and_nothing_is_written():
     with pytest.raises(InputError, match="schema.toml names no score column"):
         design()
     assert not Path("t.csv").exists()
+
+
+def test_a_threshold_that_no_score_reaches_is_pointed_out(capsys):
+    design("--tuples", "5")
+    assert "same decision" not in capsys.readouterr().err
+    pd.read_csv("table.csv").eval("score = score / 10").to_csv("table.csv", index=False)
+    design("--tuples", "5")
+    assert "every row shown gets the same decision" in capsys.readouterr().err

@@ -203,6 +203,7 @@ class Prediction(Started):
     result = models.FileField(upload_to=private_name, blank=True)
     rows = models.PositiveBigIntegerField(null=True)
     yes = models.PositiveBigIntegerField(null=True, help_text="Rows whose decision is 1.")
+    notes: models.JSONField[list[str], list[str]] = models.JSONField(default=list)
 
     objects = PredictionQuerySet.as_manager()
 

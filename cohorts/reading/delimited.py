@@ -133,7 +133,8 @@ class _Parser:
         rows, done = [], 0
         try:
             for row in reader:
-                rows.append(row if len(row) == self.named else self._fit(row, done))
+                if len(row) > 1 or lines[done].strip():  # a blank line is no row of empty cells
+                    rows.append(row if len(row) == self.named else self._fit(row, done))
                 done = reader.line_num
         except csv.Error as error:
             if "end of data" not in str(error):

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -56,7 +57,8 @@ def counts_rows(rows: Rows) -> bool:
     return len(set(cells)) == len(cells)
 
 
-def drop_empty_rows(piece: pa.Table) -> pa.Table:
+def filled_rows(piece: pa.Table) -> np.ndarray:
+    """The positions of the rows that hold anything."""
     empty = None
     for column in piece.columns:
         blank = pc.is_null(column)
@@ -64,8 +66,13 @@ def drop_empty_rows(piece: pa.Table) -> pa.Table:
             blank = pc.or_kleene(blank, pc.utf8_is_space(column))
         empty = blank if empty is None else pc.and_(empty, blank)
         if not pc.any(empty).as_py():
-            return piece
-    return piece.filter(pc.invert(empty))
+            return np.arange(piece.num_rows)
+    return np.flatnonzero(pc.invert(empty).to_numpy())
+
+
+def drop_empty_rows(piece: pa.Table) -> pa.Table:
+    filled = filled_rows(piece)
+    return piece if len(filled) == piece.num_rows else piece.take(filled)
 
 
 def drop_inserted_rows(piece: pa.Table, names: Sequence[str]) -> pa.Table:

@@ -12,6 +12,7 @@ from cohorts.reading.layout import (
     counts_rows,
     drop_empty_rows,
     drop_inserted_rows,
+    filled_rows,
 )
 from cohorts.reading.numbers import NumberStyle
 
@@ -21,7 +22,8 @@ class Sheet:
     """Column names, and the rows in pieces whose columns are numbers or raw text, in that order.
 
     A name is empty for a column without one, and None for one that is not data. `missing` lists
-    the words with which the file is known to mark a missing value.
+    the words with which the file is known to mark a missing value. `skipped` repeats the `notes`
+    about rows. With `empty_rows`, a row of empty cells is data if other data follows it.
     """
 
     names: list[str | None]
@@ -29,7 +31,14 @@ class Sheet:
     style: NumberStyle = field(default_factory=lambda: NumberStyle("."))
     missing: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     month_first: bool = False
+    empty_rows: bool = False
+
+    def note_skipped(self, count: int, what: str) -> None:
+        if count:
+            self.skipped.append(f"Skipped {count:,} {'row' if count == 1 else 'rows'} of {what}.")
+            self.notes.append(self.skipped[-1])
 
 
 def text_piece(rows: Sequence[Sequence[str]], width: int) -> pa.Table:
@@ -46,38 +55,35 @@ def loose_sheet(
 
     `sample` holds the first rows under the header. `verbatim` keeps rows of units or questions.
     """
-    notes: list[str] = []
-    kept: list[str | None] = list(names)
+    sheet = Sheet(list(names), iter(()))
     if len(names) > 1 and not names[0] and counts_rows(sample):
-        kept[0] = None
-        notes.append("The first column only numbers the rows, and was skipped.")
+        sheet.names[0] = None
+        sheet.notes.append("The first column only numbers the rows, and was skipped.")
     subheadings = 0 if verbatim else count_subheadings(sample)
-    if subheadings:
-        notes.append(f"Skipped {_rows(subheadings)} of units or descriptions under the header.")
-    return Sheet(kept, _data_rows(pieces, names, subheadings, notes), notes=notes)
+    sheet.note_skipped(subheadings, "units or descriptions under the header")
+    sheet.pieces = _data_rows(sheet, pieces, names, subheadings)
+    return sheet
 
 
 def _data_rows(
-    pieces: Iterable[pa.Table], names: Sequence[str], skip: int, notes: list[str]
+    sheet: Sheet, pieces: Iterable[pa.Table], names: Sequence[str], skip: int
 ) -> Iterator[pa.Table]:
     # One piece is held back, as the last may end in totals.
     held, inserted = None, 0
-    for piece in map(drop_empty_rows, pieces):
-        whole, skip = piece.slice(skip), max(skip - piece.num_rows, 0)
+    for whole in pieces if sheet.empty_rows else map(drop_empty_rows, pieces):
+        if skip and len(subheadings := filled_rows(whole)[:skip]):
+            whole, skip = whole.slice(subheadings[-1] + 1), skip - len(subheadings)
         piece = drop_inserted_rows(whole, names)
         inserted += whole.num_rows - piece.num_rows
-        if held is not None and piece.num_rows < 20:
+        if held is not None and len(filled_rows(piece)) < 20:
             piece = pa.concat_tables([held, piece])
         elif held is not None:
             yield held
         held = piece
-    if inserted:
-        notes.append(f"Skipped {_rows(inserted)} of comments or repeated column names.")
+    sheet.note_skipped(inserted, "comments or repeated column names")
     if held is not None:
-        if footers := count_footers(held):
-            notes.append(f"Skipped {_rows(footers)} of totals or notes at the end.")
-        yield held.slice(0, held.num_rows - footers)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count} rows"
+        filled, footers = filled_rows(held), count_footers(drop_empty_rows(held))
+        end = int(filled[-1 - footers]) + 1 if len(filled) else 0
+        sheet.note_skipped(footers, "totals or notes at the end")
+        sheet.note_skipped(held.num_rows - end - footers, "empty cells at the end")
+        yield held.slice(0, end)

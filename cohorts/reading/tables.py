@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
@@ -154,7 +154,9 @@ def read_table(
     needed: Iterable[str] | None = None,
     as_text: bool = False,
     repeated_names: bool = False,
+    empty_rows: bool = False,
     progress: Progress = silent,
+    on_skip: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
     """Read a table of any supported format. Its columns are int64, float64 or text.
 
@@ -162,15 +164,20 @@ def read_table(
     `types` makes a column a "number" or a "category". `as_text` leaves every column as text and
     keeps the rows of questions under a survey export's header. `repeated_names` numbers columns
     that share a name ("Q", "Q (2)") instead of refusing them. With `needed`, a doubtful number
-    in any other column is no fault.
+    in any other column is no fault. `empty_rows` keeps rows of empty cells among the data, and
+    `on_skip` gets a sentence for each kind of row that was not data.
     """
     types = types or {}
     with open_table(file, name=name, verbatim=as_text, repeated_names=repeated_names) as table:
+        table.sheet.empty_rows = empty_rows
         kinds = {find_column(n, table.columns, table.source): kind for n, kind in types.items()}
         texts = [column for column in table.columns if as_text or kinds.get(column) == "category"]
         used = set(map(name_key, table.columns if needed is None else needed))
         unused = {column for column in table.columns if name_key(column) not in used}
         frame = table.to_frame(table.pieces(progress), texts, unused=unused)
+    if on_skip:
+        for note in table.sheet.skipped:
+            on_skip(note)
     return apply_types(frame, types, source=table.source) if types else frame
 
 

@@ -111,6 +111,9 @@ class ScoredRowsSerializer(serializers.Serializer[Any]):
         child=serializers.DictField(),
         help_text="For each row, in order: the kept columns, `score`, and `decision` (0 or 1).",
     )
+    notes = serializers.ListField(
+        child=serializers.CharField(), help_text="The columns with values unseen in training."
+    )
 
 
 class PredictionSerializer(serializers.ModelSerializer[Prediction]):
@@ -121,7 +124,17 @@ class PredictionSerializer(serializers.ModelSerializer[Prediction]):
 
     class Meta:
         model = Prediction
-        fields = ("id", "name", "created_at", "predictor", "job", "rows", "yes", "simulated")
+        fields = (
+            "id",
+            "name",
+            "created_at",
+            "predictor",
+            "job",
+            "rows",
+            "yes",
+            "notes",
+            "simulated",
+        )
 
 
 class CohortCheckSerializer(serializers.ModelSerializer[CohortCheck]):

@@ -34,9 +34,11 @@ def _file(media_type: str) -> Any:
 
 
 def _score_rows(predictor: Predictor, request: Request) -> Response:
-    scored = domain.predict_rows(predictor=predictor, **checked(requests.RowsRequest, request))
-    simulated = predictor.run.simulated
-    return Response({"predictor": predictor.pk, "simulated": simulated, "predictions": scored})
+    notes: list[str] = []
+    asked = checked(requests.RowsRequest, request)
+    scored = domain.predict_rows(predictor=predictor, on_note=notes.append, **asked)
+    about = {"predictor": predictor.pk, "simulated": predictor.run.simulated}
+    return Response(about | {"predictions": scored, "notes": notes})
 
 
 @extend_schema_view(list=extend_schema(parameters=[BY_COHORT, OpenApiParameter("promoted", bool)]))

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -30,7 +30,11 @@ ROWS_PER_WRITE = 100_000
 
 
 def predict_rows(
-    *, predictor: Predictor, rows: Sequence[Mapping[str, Any]], keep: Sequence[str] = ()
+    *,
+    predictor: Predictor,
+    rows: Sequence[Mapping[str, Any]],
+    keep: Sequence[str] = (),
+    on_note: Callable[[str], None] | None = None,
 ) -> list[dict[str, Any]]:
     """Score a few rows, and store nothing."""
     if not 1 <= len(rows) <= MAX_ROWS_AT_ONCE:
@@ -43,7 +47,8 @@ def predict_rows(
                 "Give every row the same columns, with null for a missing value."
             )
     frame = pd.DataFrame(list(rows), dtype=object)
-    return open_predictor(predictor).predict(frame, keep, "The request").to_dict("records")
+    scored = open_predictor(predictor).predict(frame, keep, "The request", on_note=on_note)
+    return scored.to_dict("records")
 
 
 def start_prediction(
@@ -94,7 +99,7 @@ def score_upload(progress: Progress, *, prediction_id: str) -> None:
             raise
         with all_or_nothing([prediction.result]), publishing():
             prediction.table = ""
-            prediction.save(update_fields=["table", "result", "rows", "yes"])
+            prediction.save(update_fields=["table", "result", "rows", "yes", "notes"])
 
 
 def discard_unwanted_uploads() -> None:
@@ -118,7 +123,11 @@ def _discard_table(prediction: Prediction) -> None:
 def _score(prediction: Prediction, table: Any, scratch: IO[bytes], progress: Progress) -> None:
     """Fill in the prediction's counts and its result, which `scratch` holds until it is stored."""
     scored = open_predictor(prediction.predictor).predict_file(
-        table, name=prediction.name, keep=prediction.keep, progress=stage(progress, 0, 0.9)
+        table,
+        name=prediction.name,
+        keep=prediction.keep,
+        progress=stage(progress, 0, 0.9),
+        on_note=prediction.notes.append,
     )
     starts = range(0, len(scored), ROWS_PER_WRITE)
     for chunk in csv_chunks(scored.iloc[start : start + ROWS_PER_WRITE] for start in starts):

@@ -33,7 +33,10 @@ def evaluate_predictor(
     same_positive = canonical_value(schema.positive) == canonical_value(model.positive)
     groups = {name: grouping.groups for name, grouping in dataset.groupings.items()}
     social = usable_weights(groups, TrainingSettings(), weights)
-    answers = predictor.predict(dataset.frame, source=source, progress=stage(progress, 0, 0.7))
+    notes = [*dataset.notes, *weight_notes(social)]
+    answers = predictor.predict(
+        dataset.frame, source=source, progress=stage(progress, 0, 0.7), on_note=notes.append
+    )
     scores, decisions = answers["score"].to_numpy(), answers["decision"].to_numpy(dtype=bool)
     resamples = Resamples(y, decisions[None], dataset.groupings, dataset.cases, seed)
     progress(0.9, "Measuring the gaps")
@@ -61,7 +64,6 @@ def evaluate_predictor(
                 "ungrouped_rows": int((grouping.codes < 0).sum()),
             }
         )
-    notes = [*dataset.notes, *weight_notes(social)]
     if not (same_label and same_positive):
         notes.append(
             f'The predictor was trained on "{model.label}" being "{model.positive}", and is '

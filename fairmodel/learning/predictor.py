@@ -1,6 +1,6 @@
 """A trained predictor: scoring rows, and its two files. Needs numpy, and no torch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
@@ -16,10 +16,10 @@ from cohorts.groups import assign_groups
 from cohorts.progress import Progress, silent, stage
 from cohorts.reading import apply_types, match_columns, read_table
 from cohorts.schema import Attribute
-from cohorts.values import name_key
+from cohorts.values import canonical, name_key
 from cohorts.writing import atomic_path
 from fairmodel.learning.dictionary import ColumnEntry, describe_columns, invent_rows
-from fairmodel.learning.encoding import Encoded, Encoder
+from fairmodel.learning.encoding import UNSEEN_SLOT, Encoded, Encoder
 from fairmodel.learning.network import (
     NUMPY,
     Architecture,
@@ -31,6 +31,7 @@ from fairmodel.learning.network import (
 )
 from fairmodel.learning.plan import number_tasks
 from fairmodel.learning.scores import Calibrator
+from fairmodel.learning.unfamiliar import unseen_note, without_markers
 
 FORMAT = 1
 DESCRIPTION_FILE, TENSOR_FILE = "predictor.json", "model.safetensors"
@@ -113,15 +114,21 @@ class Predictor:
         keep: Sequence[str] = (),
         source: str = "table",
         progress: Progress = silent,
+        on_note: Callable[[str], None] | None = None,
     ) -> pd.DataFrame:
-        """The `keep` columns, then `score` and `decision`, for each row of `frame` in order."""
+        """The `keep` columns, then `score` and `decision`, for each row of `frame` in order.
+
+        `on_note` gets a sentence for each column that holds values unseen in training.
+        """
         for name in keep:
             if name_key(name) in OUTPUT_COLUMNS:
                 raise InputError(f'"{name}" cannot be kept, as the output has it. Rename it.')
         keep = list(dict.fromkeys(keep))
         result = match_columns(frame, keep, source)[keep]
         inputs = match_columns(frame, self.columns, source)[self.columns].reset_index(drop=True)
-        inputs = apply_types(inputs, {}, self.description.missing, source)
+        if missing := self.description.missing:
+            inputs = apply_types(inputs, self.column_types, missing, source)
+        inputs = without_markers(inputs, self.description.encoder)
         scores = np.empty(len(frame))
         for start in range(0, len(frame), CHUNK_ROWS):
             progress(start / len(frame), f"Scoring {len(frame):,} rows")
@@ -131,6 +138,10 @@ class Predictor:
                 raise InputError(f"{source}: {error}") from None
         if np.isnan(scores).any():
             raise InputError("The predictor gives scores that are not numbers. Train it again.")
+        if on_note:
+            for name, unseen, known in sorted(self._unseen(inputs), key=lambda c: -c[1].sum()):
+                if unseen.any():
+                    on_note(unseen_note(name, unseen, known))
         return result.assign(score=scores, decision=(scores >= self.threshold).astype(np.int8))
 
     def predict_file(
@@ -140,15 +151,23 @@ class Predictor:
         name: str | None = None,
         keep: Sequence[str] = (),
         progress: Progress = silent,
+        on_note: Callable[[str], None] | None = None,
     ) -> pd.DataFrame:
         """`predict` for a table in a file. Kept identifiers stay exactly as they are written."""
         inputs = {name_key(column) for column in self.columns}
         identifiers = {column: "category" for column in keep if name_key(column) not in inputs}
         name = name or str(file if isinstance(file, str | Path) else getattr(file, "name", "table"))
         types = self.column_types | identifiers
-        reading = stage(progress, 0, 0.3)
-        frame = read_table(file, name=name, types=types, needed=self.columns, progress=reading)
-        return self.predict(frame, keep, name, stage(progress, 0.3, 1))
+        frame = read_table(
+            file,
+            name=name,
+            types=types,
+            needed=self.columns,
+            empty_rows=True,  # or each later score would stand beside the wrong row
+            progress=stage(progress, 0, 0.3),
+            on_skip=on_note,
+        )
+        return self.predict(frame, keep, name, stage(progress, 0.3, 1), on_note)
 
     def to_files(self) -> dict[str, bytes]:
         """The predictor's two files by name. They hold no row of the cohort."""
@@ -210,6 +229,18 @@ class Predictor:
         for rows, _, piece in forward(self.tensors, model.architecture, encoded, heads):
             logits[rows] = piece
         return model.calibration(logits)
+
+    def _unseen(self, inputs: pd.DataFrame) -> Iterator[tuple[str, np.ndarray, list[str]]]:
+        """Yield each column of categories or groups, its unseen rows, and the values it knows."""
+        categories = {each.name: each for each in self.description.encoder.categories}
+        for name, category in categories.items():
+            if category.values:
+                yield name, category.slots(inputs[name]) == UNSEEN_SLOT, category.values
+        for head in self.description.heads:
+            if (name := head.rule.column) not in categories and not head.rule.cuts:
+                filled = canonical(inputs[name]).notna().to_numpy()
+                ungrouped = assign_groups(inputs[name], head.rule, head.groups) < 0
+                yield name, filled & ungrouped, head.groups
 
     def _verify(self, checks: list[CheckRow]) -> None:
         model = self.description

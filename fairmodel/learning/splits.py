@@ -65,7 +65,8 @@ def split_rows(dataset: Dataset, settings: TrainingSettings, fold: int = FOLDS -
         if not 0 < positives < len(rows):
             raise InputError(
                 f"There is too little to train on: the {name} rows would have {positives:,} with "
-                f"the positive label and {len(rows) - positives:,} without, and they need both. "
+                f'"{dataset.schema.positive}" in "{dataset.schema.label}" and '
+                f"{len(rows) - positives:,} without, and they need both. "
                 f"{description} Add rows, or hold them out in another way."
             )
     return Split(train, validation, test, units, description)

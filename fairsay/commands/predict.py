@@ -1,6 +1,8 @@
 """Score a table's rows with a trained predictor."""
 
 import argparse
+import sys
+from pathlib import Path
 
 from fairsay.commands.arguments import check_output
 from fairsay.commands.progress import show
@@ -21,10 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cohorts.writing import write_csv
-    from fairmodel.learning.predictor import Predictor
+    from fairmodel.learning.predictor import DESCRIPTION_FILE, TENSOR_FILE, Predictor
 
-    check_output(args.out, args.table)
-    answers = Predictor.load(args.predictor).predict_file(args.table, keep=args.keep, progress=show)
+    folder = Path(args.predictor)
+    check_output(args.out, args.table, folder / DESCRIPTION_FILE, folder / TENSOR_FILE)
+    notes: list[str] = []
+    answers = Predictor.load(folder).predict_file(
+        args.table, keep=args.keep, progress=show, on_note=notes.append
+    )
     write_csv(answers, args.out)
     yes = int(answers["decision"].sum())
-    print(f"Scored {len(answers):,} rows, {yes:,} of them a yes, into {args.out}.")
+    print(f"Scored {len(answers):,} rows, {yes:,} of them a yes, into {args.out}.", file=sys.stderr)
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)

@@ -40,7 +40,9 @@ def test_an_admin_retrains_promotes_and_scores(cohort, admin, run_jobs):
 
     answer = post(api(cohort.owner), f"cohorts/{cohort.pk}/predict", rows=[ROW]).json()
     own = open_predictor(Run.objects.get().predictor).predict(pd.DataFrame([ROW]))
-    assert answer["predictions"] == own.to_dict("records")
+    assert (answer["predictions"], answer["notes"]) == (own.to_dict("records"), [])
+    strange = post(client, f"cohorts/{cohort.pk}/predict", rows=[ROW | {"gender": "F"}]).json()
+    assert '"gender" has a value that training saw rarely or never' in strange["notes"][0]
     assert post(client, f"predictors/{run['predictor']}/roll-back").json()["promoted"] is False
 
 

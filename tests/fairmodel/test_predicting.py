@@ -48,6 +48,8 @@ def test_a_row_scores_the_same_alone_in_a_batch_in_a_file_and_in_a_job(
     assert (small.job, queued.job.status) == (None, "queued")
     run_jobs()
     assert result_of(small).to_dict("records") == result_of(queued).to_dict("records") == batch
+    queued.refresh_from_db()
+    assert queued.notes == small.notes and '"race" has a value' in small.notes[0]
 
 
 def test_a_missing_column_is_named_and_nothing_is_stored(baseline, researcher, stored_files):
@@ -89,10 +91,11 @@ def test_an_uploaded_table_is_not_kept_after_its_job(
 def test_uploaded_rows_are_scored_on_the_page_and_stay_their_uploaders(baseline, cohort, client):
     cohort.viewers.add(viewer := make_user())
     client.force_login(viewer)
-    rows = pd.DataFrame([ROW | {"patient": "=1+1"}, ROW | {"patient": "<b>2</b>"}])
+    rows = pd.DataFrame([ROW | {"patient": "=1+1"}, ROW | {"patient": "<b>2</b>", "gender": "F"}])
     fields = {"table": upload(rows), "keep": "Patient, "}
     page = client.post(reverse("fairmodel:predict", args=[baseline.pk]), fields, follow=True)
     assert "scored 2 rows" in page.text
+    assert "In 1 of 2 rows, first in row 2, &quot;gender&quot;" in page.text
     assert "&lt;b&gt;2" in page.text
 
     address = reverse("fairmodel:prediction_download", args=[Prediction.objects.get().pk])

@@ -267,3 +267,15 @@ def test_a_table_large_enough_for_threads_keeps_its_order_and_its_faults():
     pd.testing.assert_frame_equal(read(frame.to_csv(index=False)), frame)
     with pytest.raises(InputError, match='the column "dose" has "1,234"'):
         read(frame.assign(dose="1,234").to_csv(index=False, sep=";"))
+
+
+@pytest.mark.parametrize("block_bytes", [2**20, 16])
+@pytest.mark.parametrize("ending", ["", ",,\n" * 30, ",,\nSource: our registry\n,,\n"])
+def test_empty_rows_among_the_data_can_be_kept(ending, block_bytes, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+    skipped = []
+    text = "a,b,c\n" + "1,2,3\n,,\n\n4,5,6\n" * 30 + ending
+    frame = read(text, empty_rows=True, on_skip=skipped.append)
+    assert frame["a"].fillna(0).tolist() == [1, 0, 4] * 30
+    assert any("empty cells at the end" in note for note in skipped) == bool(ending)
+    assert read(text)["a"].tolist() == [1, 4] * 30

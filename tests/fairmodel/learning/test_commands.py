@@ -52,6 +52,13 @@ def test_train_predict_and_evaluate_agree(capsys):
     assert Predictor.load("model/frontier/1").threshold == report["frontier"][1]["threshold"]
 
 
+def test_predict_names_the_columns_with_unseen_values(capsys):
+    fairsay(f"train {INPUTS} --out model")
+    make_frame(50).replace({"sex": {"M": "Male", "F": "Female"}}).to_csv("new.csv", index=False)
+    fairsay("predict model new.csv --out scores.csv")
+    assert 'Note: In 50 of 50 rows, first in row 1, "sex" has' in capsys.readouterr().err
+
+
 def test_training_again_leaves_no_point_of_the_earlier_run():
     fairsay(f"train {INPUTS} --weights weights.json --out model")
     Path("model/mine.txt").write_text("kept")
@@ -81,6 +88,8 @@ def test_evaluate_writes_the_table_and_the_figures():
         (f"train {INPUTS} --out table.csv", "needs a folder"),
         ("predict nowhere table.csv --out out", "nowhere is not a predictor"),
         ("predict model table.csv --out table.csv", "would replace the input"),
+        ("predict model table.csv --out model/predictor.json", "would replace the input"),
+        (f"train {INPUTS} --out table.csv/model", "table.csv is not a folder"),
     ],
 )
 def test_a_fault_is_named_and_nothing_is_written(line, message):

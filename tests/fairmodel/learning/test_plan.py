@@ -110,7 +110,7 @@ def test_a_column_that_cannot_split_is_refused(split, values, message):
 
 def test_two_positives_are_too_few():
     dataset = make_dataset(make_frame(200).assign(outcome=[1, 1] + [0] * 198))
-    with pytest.raises(InputError, match="would have 0 with the positive label"):
+    with pytest.raises(InputError, match='would have 0 with "1" in "outcome"'):
         check_training(dataset, TrainingSettings())
 
 

@@ -16,6 +16,8 @@ from cohorts.errors import InputError
 from fairmodel.learning.card import model_card
 from fairmodel.learning.later import evaluate_predictor
 from fairmodel.learning.predictor import DESCRIPTION_FILE, TENSOR_FILE, Predictor
+from fairmodel.learning.settings import TrainingSettings
+from fairmodel.learning.training import train
 from tests.fairmodel.learning.tables import make_dataset, make_frame, make_weights
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -76,6 +78,46 @@ def test_a_file_keeps_codes_and_identifiers_as_written(predictor):
     assert predictor.predict_file(file, name="one.csv", keep=["id"]).to_dict("records") == [
         expected
     ]
+
+
+def test_a_row_of_empty_cells_keeps_its_place_in_a_file(predictor, rows):
+    rows = rows.mask(pd.Series(rows.index == 1), axis=0)
+    scored = predictor.predict_file(io.BytesIO(rows.to_csv(index=False).encode()))
+    pd.testing.assert_frame_equal(scored, predictor.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("line", "others"),
+    [("61,NA,NA,north,0.5", "30,F,nurse,south,NA"), ("61,F,nurse,north,unknown", "30,F,,south,{}")],
+)
+def test_a_word_for_missing_means_the_same_alone_or_in_a_batch(predictor, line, others):
+    def first_score(*lines):
+        text = "\n".join(["age,sex,job,ward,lab", *lines])
+        return predictor.predict_file(io.BytesIO(text.encode()))["score"][0]
+
+    blank = line.replace("NA", "").replace("unknown", "")
+    batch = first_score(line, *map(others.format, range(20)))
+    assert first_score(line) == batch == first_score(blank)
+
+
+def test_unseen_values_are_counted_by_column_and_never_quoted(predictor, rows):
+    notes = []
+    predictor.predict(rows.assign(job=None), on_note=notes.append)
+    assert notes == []
+    rows.loc[2:4, "ward"] = "Jane Doe"
+    predictor.predict(rows.assign(sex=1), on_note=notes.append)
+    assert [note.split(" has ")[0] for note in notes] == [
+        'In 40 of 40 rows, first in row 1, "sex"',
+        'In 3 of 40 rows, first in row 3, "ward"',
+    ]
+    assert "Jane" not in notes[1]
+
+
+def test_a_code_that_is_no_known_group_is_noted():
+    frame, notes = make_frame(300).assign(sex=lambda f: 1 + (f["sex"] == "M")), []
+    predictor = train(make_dataset(frame), TrainingSettings("baseline", epochs=1)).predictor
+    predictor.predict(frame[:3].assign(sex=[1, 0, None]), on_note=notes.append)
+    assert [note.split(" has ")[0] for note in notes] == ['In 1 of 3 rows, first in row 2, "sex"']
 
 
 def test_a_predictor_of_format_1_still_loads_and_scores_without_torch_or_django():

@@ -4,7 +4,9 @@ No link is stored: each is signed over the account's password and last login, so
 working once it has been used, or after PASSWORD_RESET_TIMEOUT.
 """
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.tokens import default_token_generator
+from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.urls import reverse
@@ -44,6 +46,12 @@ def change_account(*, admin: User, person: User, role: str, is_active: bool) -> 
     _require_other_admin(admin, person)
     person.role, person.is_active = role, is_active
     person.save(update_fields=["role", "is_active"])
+    if not is_active:
+        # Merely refused, they would work again when the account is switched back on.
+        person.tokens.all().delete()
+        for session in Session.objects.all():
+            if session.get_decoded().get(SESSION_KEY) == str(person.pk):
+                session.delete()
     record(admin, "change account", person, role=role, active=is_active)
 
 

@@ -76,6 +76,17 @@ def test_switching_an_account_off_ends_its_sessions_tokens_and_invitation(as_adm
     assert Client().get("/api/v1/jobs/", headers=token).status_code == 401
 
 
+def test_switching_an_account_on_again_revives_no_session_or_token(as_admin, researcher):
+    session = Client()
+    session.force_login(researcher)
+    token = {"Authorization": f"Bearer {issue_token(user=researcher, name='script')}"}
+    for switch in ({}, {"is_active": "on"}):
+        form = {"role": "researcher", **switch}
+        as_admin.post(reverse("accounts:person", args=[researcher.pk]), form)
+    assert (logged_in(session), logged_in(as_admin)) == (False, True)
+    assert Client().get("/api/v1/jobs/", headers=token).status_code == 401
+
+
 def test_admins_cannot_demote_themselves(as_admin, admin):
     form = {"role": "researcher", "is_active": "on"}
     assert as_admin.post(reverse("accounts:person", args=[admin.pk]), form).status_code == 403

@@ -34,6 +34,7 @@ class Manifest(msgspec.Struct):
     created_at: str
     migrations: list[tables.Migration]
     rows: dict[str, int] = {}
+    last_ids: dict[str, int] = {}
     files: list[str] = []
     missing_files: list[str] = []
 
@@ -75,6 +76,7 @@ def _write(archive: ZipFile, migrations: list[tables.Migration], skip_missing: b
         for label, table in ours.items():
             with archive.open(f"tables/{label}.jsonl", "w", force_zip64=True) as out:
                 manifest.rows[label] = tables.dump(table, out)
+        manifest.last_ids = tables.last_ids(ours)
         names = tables.file_names(ours.values())
     for name in sorted(names):
         try:
@@ -111,7 +113,7 @@ def restore(*, path: Path) -> Manifest:
                 with archive.open(f"tables/{label}.jsonl") as lines:
                     if tables.load(table, lines) != manifest.rows[label]:
                         raise BadZipFile(f"rows of {label} are missing")
-            tables.reset_sequences(theirs.values())
+            tables.reset_sequences(theirs, manifest.last_ids)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     return manifest
 

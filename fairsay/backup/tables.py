@@ -7,7 +7,7 @@ release's backup and then migrate it.
 
 import base64
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, time
 from itertools import islice
@@ -27,6 +27,18 @@ Table = type[models.Model]
 # Sessions, login failures, heartbeats and Django's own bookkeeping are not worth restoring.
 LEFT_OUT = {"auth", "axes", "contenttypes", "sessions", "jobs.worker"}
 ROWS_PER_LINE = 1000
+
+READ_SEQUENCE = {
+    "postgresql": "SELECT pg_sequence_last_value(pg_get_serial_sequence(%(table)s, %(column)s))",
+    "sqlite": "SELECT seq FROM sqlite_sequence WHERE name = %(table)s",
+}
+SET_SEQUENCE = {
+    "postgresql": ["SELECT setval(pg_get_serial_sequence(%(table)s, %(column)s), %(last)s)"],
+    "sqlite": [
+        "DELETE FROM sqlite_sequence WHERE name = %(table)s",
+        "INSERT INTO sqlite_sequence (name, seq) VALUES (%(table)s, %(last)s)",
+    ],
+}
 
 
 def applied_migrations() -> list[Migration]:
@@ -135,8 +147,31 @@ def load(table: Table, lines: IO[bytes]) -> int:
     return count
 
 
-def reset_sequences(tables: Iterable[Table]) -> None:
-    """Have new rows numbered after the restored ones."""
+def last_ids(tables: Mapping[str, Table]) -> dict[str, int]:
+    """The last id that each table gave out, whether or not its row is still there."""
+    found = {}
     with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), list(tables)):
+        for label, table in tables.items():
+            if isinstance(table._meta.pk, models.AutoField):
+                cursor.execute(READ_SEQUENCE[connection.vendor], _sequence_of(table))
+                if (row := cursor.fetchone()) and row[0]:
+                    found[label] = row[0]
+    return found
+
+
+def reset_sequences(tables: Mapping[str, Table], last: Mapping[str, int]) -> None:
+    """Have new rows numbered after the restored ones, and after any that had been deleted.
+
+    Fits know people by their ids, so a newcomer with a withdrawn person's id would pass for them.
+    """
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
+        for label, last_id in last.items():
+            if not tables[label]._base_manager.filter(pk__gte=last_id).exists():
+                for statement in SET_SEQUENCE[connection.vendor]:
+                    cursor.execute(statement, _sequence_of(tables[label]) | {"last": last_id})
+
+
+def _sequence_of(table: Table) -> dict[str, Any]:
+    return {"table": table._meta.db_table, "column": table._meta.pk.column}

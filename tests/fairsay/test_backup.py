@@ -20,10 +20,15 @@ from cohorts.models import Cohort
 from fairsay.backup import tables
 from fairsay.backup.archive import back_up, restore
 from jobs.models import Worker
+from preferences.models import Fit
+from survey.models import Study
+from survey.studies.importing import remove_import
 from tests.accounts.factories import make_user
 from tests.cohorts.factories import make_cohort
+from tests.preferences.factories import make_fit
 from tests.processes import environment, fairsay
 from tests.s3 import local_bucket
+from tests.survey.factories import add_ratings, make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -95,6 +100,22 @@ def test_a_backup_moves_to_sqlite_and_s3_and_back_unchanged(cohort, backup, star
     assert Cohort.objects.get().load_dataset().frame.equals(rows)
     assert make_user().pk > max(user.pk for user in cohort.viewers.all())
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+
+
+def test_after_a_restore_nobody_gets_the_id_of_someone_erased(start_afresh, tmp_path):
+    study = make_study()
+    add_ratings(study, 1)
+    _, erased = add_ratings(study, 1, prefix="erased")
+    make_fit(study)
+    remove_import(upload=erased.source, user=study.owner)
+    back_up(path=tmp_path / "backup.zip")
+    start_afresh()
+    restore(path=tmp_path / "backup.zip")
+
+    _, newcomer = add_ratings(Study.objects.get(), 1, prefix="new")
+
+    assert Fit.objects.get().out_of_date
+    assert newcomer.pk > erased.pk
 
 
 def test_a_backup_holds_one_moment_and_does_not_hold_up_writers(cohort, tmp_path, monkeypatch):

@@ -1,9 +1,7 @@
 """The replication bundle: a zip from which `fairsay fit` gives a fit's numbers again."""
 
 import hashlib
-import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import datetime
 from functools import partial
 
 import pandas as pd
@@ -18,6 +16,7 @@ from preferences.record import recover
 from survey.models import Study
 from survey.quality import included_participants
 from survey.studies.ratings import labels, people_frame
+from survey.studies.zipping import zip_chunks
 
 FORMAT = 1
 LINES_PER_PIECE = 50_000
@@ -58,7 +57,7 @@ def bundle_chunks(findings: Findings, include: Collection[str]) -> Iterator[byte
         "attributes": fit.attributes,
         "studies": described_studies(findings),
     }
-    return _zipped(files, manifest, fit.created_at)
+    return zip_chunks(_with_manifest(files, manifest))
 
 
 def _asked_for(study: Study, include: Collection[str]) -> pd.DataFrame:
@@ -71,39 +70,19 @@ def _asked_for(study: Study, include: Collection[str]) -> pd.DataFrame:
     return frame
 
 
-class _Pieces(list[bytes]):
-    """A file that cannot seek, so that zipfile writes each byte once and we can pass it on."""
+def _with_manifest(
+    files: Mapping[str, Iterable[bytes]], manifest: dict
+) -> dict[str, Iterable[bytes]]:
+    """The files and then the manifest, with the SHA-256 of each as it went by."""
+    digests = {name: hashlib.sha256() for name in files}
 
-    def write(self, piece: bytes) -> int:
-        self.append(bytes(piece))
-        return len(piece)
+    def digested(name: str) -> Iterator[bytes]:
+        for chunk in files[name]:
+            digests[name].update(chunk)
+            yield chunk
 
-    def flush(self) -> None:
-        pass
+    def summed_up() -> Iterator[bytes]:
+        sums = {name: digest.hexdigest() for name, digest in digests.items()}
+        yield json_text(manifest | {"sha256": sums}).encode()
 
-    def drained(self) -> bytes:
-        joined = b"".join(self)
-        self.clear()
-        return joined
-
-
-def _zipped(
-    files: Mapping[str, Iterable[bytes]], manifest: dict, made: datetime
-) -> Iterator[bytes]:
-    def entry(name: str) -> zipfile.ZipInfo:
-        described = zipfile.ZipInfo(name, made.timetuple()[:6])
-        described.compress_type, described.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
-        return described
-
-    written, digests = _Pieces(), {}
-    with zipfile.ZipFile(written, "w") as archive:  # type: ignore[call-overload]
-        for name, chunks in files.items():
-            digest = hashlib.sha256()
-            with archive.open(entry(name), "w", force_zip64=name == "ratings.csv") as member:
-                for chunk in chunks:
-                    member.write(chunk)
-                    digest.update(chunk)
-                    yield written.drained()
-            digests[name] = digest.hexdigest()
-        archive.writestr(entry("manifest.json"), json_text(manifest | {"sha256": digests}))
-    yield written.drained()
+    return {**{name: digested(name) for name in files}, "manifest.json": summed_up()}

@@ -1,7 +1,5 @@
 """A study's data as tables to take away. Each is made in batches, so it can stream."""
 
-import io
-import zipfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -30,6 +28,7 @@ from survey.studies.ratings import (
     ratings_checksum,
     tuples_frame,
 )
+from survey.studies.zipping import zip_chunks
 
 TABLES = ("ratings", "ratings-wide", "participants", "tuples", "codebook")
 ARCHIVE = "everything"
@@ -74,15 +73,8 @@ class Export:
 
     def archive(self) -> Iterator[bytes]:
         """A zip file of every table, with a note of what was counted and who was left out."""
-        sink = _Sink()
-        with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for table in TABLES:
-                with archive.open(f"{table}.csv", "w", force_zip64=True) as member:
-                    for chunk in csv_chunks(self.frames(table)):
-                        member.write(chunk)
-                        yield sink.drain()
-            archive.writestr("README.txt", self._statement())
-        yield sink.drain()
+        tables = {f"{table}.csv": csv_chunks(self.frames(table)) for table in TABLES}
+        return zip_chunks(tables | {"README.txt": self._statement(ratings_checksum(self.study))})
 
     @cached_property
     def omitted(self) -> dict[str, int]:
@@ -146,7 +138,8 @@ class Export:
             stored = stored.astype({"text_version": "Int64"})
             yield pd.concat([stored, answers], axis=1).assign(simulated=self.study.simulated)
 
-    def _statement(self) -> str:
+    def _statement(self, checksum: str) -> Iterator[bytes]:
+        """A generator, so that it runs once the ratings have been written and counted."""
         study = self.study
         withdrawn = sum(study.channels.values_list("withdrawn", flat=True))
         lines = [
@@ -155,7 +148,7 @@ class Export:
             "",
             f"Participants: {len(self.people)} of the {len(self.standings)} on record",
             f'Ratings: {self.ratings_written}, and {self.blanks_written} blank ("I can\'t tell")',
-            f"Checksum of the ratings that count: {ratings_checksum(study)}",
+            f"Checksum of the ratings that count: {checksum}",
             "",
             "Not in these files:",
             *(f"  {STANDINGS[key]}: {count}" for key, count in self.omitted.items()),
@@ -168,7 +161,7 @@ class Export:
         ]
         if self.options["left_out"]:
             lines.append("People who do not count are included: filter on the column standing.")
-        return "\n".join(lines) + "\n"
+        yield "\n".join([*lines, ""]).encode()
 
 
 def export_response(
@@ -219,18 +212,3 @@ def shown_frame(study: Study) -> pd.DataFrame:
 
 def file_stem(study: Study) -> str:
     return slugify(study.name)[:60] or "study"
-
-
-class _Sink(io.RawIOBase):
-    """Collects what a ZipFile writes. It cannot seek, so the zip is written front to back."""
-
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
-
-    def write(self, piece: bytes) -> int:  # type: ignore[override]
-        self.pieces.append(bytes(piece))
-        return len(piece)
-
-    def drain(self) -> bytes:
-        pieces, self.pieces = self.pieces, []
-        return b"".join(pieces)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cohorts.errors import InputError
+from preferences.estimation.documents import SMALLEST_GROUP, TupleFit
 from preferences.models import Fit, FitSource
 from survey.design.formats import GAP_COLUMNS, OVERALL, RATING_COLUMNS
 from survey.models import Study
@@ -98,6 +99,33 @@ def recover(fit: Fit) -> Pooled:
             "its numbers. Fit again, and take the new fit's bundle."
         )
     return pooled
+
+
+def without_lone_ratings(points: list[TupleFit]) -> list[TupleFit]:
+    """Merge neighbours, which are predicted alike, until each has SMALLEST_GROUP ratings.
+
+    The mean of a tuple that one person rated is their rating, which must not outlive a withdrawal.
+    """
+
+    def size(band: list[TupleFit]) -> int:
+        return sum(point["ratings"] for point in band)
+
+    def merged(band: list[TupleFit]) -> TupleFit:
+        means = [(point["observed"], point["mixed"], point["saff"]) for point in band]
+        sizes = [point["ratings"] for point in band]
+        observed, mixed, saff = np.average(means, axis=0, weights=sizes).round(3).tolist()
+        return TupleFit(ratings=size(band), observed=observed, mixed=mixed, saff=saff)
+
+    bands: list[list[TupleFit]] = []
+    waiting: list[TupleFit] = []
+    for point in points:
+        waiting.append(point)
+        if size(waiting) >= SMALLEST_GROUP:
+            bands.append(waiting)
+            waiting = []
+    if bands:
+        bands[-1] += waiting
+    return [merged(band) for band in bands]
 
 
 def rating_ids(source: FitSource) -> np.ndarray:

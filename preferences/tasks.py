@@ -14,7 +14,7 @@ from preferences.models import Fit, FitSource, Plan
 
 def run_fit(progress: Progress, *, fit_id: str) -> None:
     from preferences.estimation import analyse
-    from preferences.record import gather
+    from preferences.record import gather, without_lone_ratings
 
     pending = Fit.objects.filter(pk=fit_id, finished_at=None)
     if (fit := pending.first()) is None:  # deleted with its study
@@ -31,6 +31,8 @@ def run_fit(progress: Progress, *, fit_id: str) -> None:
             progress=stage(progress, 0.05, 0.99),
         )
     )
+    for attribute in analysis["attributes"].values():
+        attribute["tuples"] = without_lone_ratings(attribute["tuples"])
     weights = analysis.pop("weights")
     for document in analysis.pop("reweighted").values():
         weights["reweighted"] = document

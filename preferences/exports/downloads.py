@@ -73,7 +73,8 @@ def _file(
     of_estimator = f"{stem}-{estimator}-{findings.fit.short_id}.{ending}"
     match name:
         case "weights.json":
-            text = weights.json_text(weights.sourced_document(findings, estimator))
+            document = weights.sourced_document(findings, estimator)
+            text = weights.json_text(document | {"out_of_date": findings.fit.out_of_date})
             return file_response(text, of_estimator)
         case "weights.csv":
             return csv_response(weights.weights_frame(findings, estimator), of_estimator)

@@ -288,8 +288,8 @@ class AttributeFindings:
         return self.chart(
             "observed",
             "A scatter plot of observed against predicted mean ratings.",
-            "Each mark is a tuple or, in a large pool, a band of them. The nearer it is to the "
-            "dashed line, the better it was predicted.",
+            "Each mark is the mean of 10 ratings or more, of one tuple or of a few predicted "
+            "alike. The nearer it is to the dashed line, the better it was predicted.",
             partial(
                 charts.observed_against_predicted,
                 title=f"{self.title}: tuples' ratings",

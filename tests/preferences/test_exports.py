@@ -20,6 +20,7 @@ from preferences.exports.weights import latex_table, weights_frame, workbook
 from preferences.presentation.findings import Findings
 from preferences.presentation.methods import REMEDIES
 from survey.models import Study
+from survey.participation.privacy import withdraw
 from survey.texts import save_texts
 from tests.accounts.factories import make_user
 from tests.preferences.conftest import PATIENTS
@@ -50,6 +51,12 @@ def test_the_json_is_ready_to_train_on_and_states_its_groups_and_counts(client, 
     (study,) = document["studies"]
     assert (study["participants"], study["ratings"]) == (59, 59 * 30)
     assert study["left_out"] == {"excluded": 1}
+
+
+def test_the_json_says_when_its_fit_is_out_of_date(client, fitted):
+    assert json.loads(download(client, fitted, "weights.json"))["out_of_date"] is False
+    withdraw(participant=fitted.studies.get().participants.first())
+    assert json.loads(download(client, fitted, "weights.json"))["out_of_date"] is True
 
 
 def test_the_csv_and_the_workbook_hold_the_fits_own_numbers(client, fitted):

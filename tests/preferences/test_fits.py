@@ -17,7 +17,7 @@ from survey.studies.domain import close_study, delete_study
 from tests.accounts.factories import make_user
 from tests.cohorts.factories import make_cohort
 from tests.cohorts.samples import make_schema
-from tests.preferences.factories import make_fit, run_fit
+from tests.preferences.factories import add_raters, make_fit, run_fit
 from tests.survey.factories import add_ratings, make_study
 
 pytestmark = pytest.mark.django_db
@@ -118,6 +118,17 @@ def test_a_withdrawn_persons_ratings_cannot_be_had_from_a_fit():
     assert Fit.objects.get().out_of_date
     with pytest.raises(InputError, match="16 of this fit's ratings have since been withdrawn"):
         recover(fit)
+
+
+def test_a_fit_keeps_no_mean_of_so_few_ratings_that_it_gives_them_away():
+    study = make_study(tuples=60, attributes=["age"])
+    add_raters(study, 12, weights={"age": {"SP": 1}})
+    study.participants.update(straight_lining=False)
+    points = run_fit(study).analysis["attributes"]["age"]["tuples"]
+    sizes, means = ([point[name] for point in points] for name in ("ratings", "observed"))
+    given = Rating.objects.filter(attribute="age").values_list("value", flat=True)
+    assert (min(sizes) >= 10, len(sizes) > 5, sum(sizes)) == (True, True, len(given))
+    assert np.average(means, weights=sizes) == pytest.approx(np.mean(list(given)), abs=0.01)
 
 
 def test_locking_and_purging_leave_a_fit_current_and_reproducible():

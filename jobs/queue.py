@@ -54,6 +54,15 @@ def cancel_job(*, job: Job, user: User) -> None:
     job.refresh_from_db()
 
 
+def delete_job(instance: Any, **_: Any) -> None:
+    """A `post_delete` receiver for a row that has a `job`, whose error may quote what was erased.
+
+    A running job that is deleted stops by itself.
+    """
+    if instance.job_id:
+        Job.objects.filter(pk=instance.job_id).delete()
+
+
 def claim_next(worker_id: UUID | None) -> Job | None:
     """Take the oldest queued job, if there is one."""
     queued = Job.objects.filter(status=Status.QUEUED).order_by("created_at")

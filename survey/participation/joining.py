@@ -11,7 +11,7 @@ from django.utils import timezone
 from survey.models import Channel, Consent, Invitation, Participant, Study
 from survey.models.channels import new_secret
 from survey.participation import places
-from survey.participation.plan import make_plan
+from survey.participation.plan import make_plan, tuple_numbers
 from survey.participation.rate_limit import allow_start
 
 
@@ -88,7 +88,7 @@ def join(
 
     places.release_idle(study)
     plan = make_plan(study, channel, Random())
-    places.count_dealt(study, [plan], +1)
+    places.count_dealt(study, tuple_numbers(plan), +1)
     participant = Participant.objects.create(
         study=study,
         channel=channel,

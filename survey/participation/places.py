@@ -13,7 +13,7 @@ from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from survey.models import Channel, Participant, Study, StudyTuple
-from survey.participation.plan import Plan, tuple_numbers
+from survey.participation.plan import tuple_numbers
 
 
 def is_full(study: Study, channel: Channel) -> bool:
@@ -38,10 +38,10 @@ def _reached(study: Study, limit: int | None, *who: Q) -> bool:
     return study.participants.filter(*who, holds_place=True).exclude(_idle()).count() >= limit
 
 
-def count_dealt(study: Study, plans: Iterable[Plan], change: int) -> None:
-    """Add `change` to `dealt` for each time that a tuple is in one of the plans."""
+def count_dealt(study: Study, dealt: Iterable[int], change: int) -> None:
+    """Add `change` to a tuple's count for each time that its number is in `dealt`."""
     numbers_by_times = defaultdict(list)
-    for number, times in Counter(n for plan in plans for n in tuple_numbers(plan)).items():
+    for number, times in Counter(dealt).items():
         numbers_by_times[times].append(number)
     for times, numbers in numbers_by_times.items():
         tuples = StudyTuple.objects.filter(study=study, number__in=numbers)
@@ -53,7 +53,7 @@ def release(study: Study, who: Q) -> None:
     plans = dict(holders.select_for_update(no_key=True, of=["self"]).values_list("pk", "plan"))
     if plans:
         holders.update(holds_place=False)
-        count_dealt(study, plans.values(), -1)
+        count_dealt(study, (n for plan in plans.values() for n in tuple_numbers(plan)), -1)
 
 
 def release_idle(study: Study) -> None:
@@ -66,7 +66,7 @@ def retake(study: Study, participant: Participant) -> None:
         pk=participant.pk, holds_place=False, returned=False, status=Participant.Status.ACTIVE
     )
     if lapsed.update(holds_place=True):
-        count_dealt(study, [participant.plan], +1)
+        count_dealt(study, tuple_numbers(participant.plan), +1)
 
 
 def _idle() -> Q:

@@ -11,7 +11,6 @@ from accounts.audit import record
 from accounts.models import User
 from cohorts.errors import InputError
 from cohorts.models import Cohort, Scores
-from jobs.queue import cancel_job
 from survey.models import Rating, Study
 from survey.participation import privacy
 from survey.participation.channels import add_channel
@@ -189,10 +188,9 @@ def delete_study(*, study: Study, user: User) -> None:
     held = Study.hold(study.pk)
     if held.status == Study.Status.OPEN:
         raise InputError("People may be taking part. Close the study before deleting it.")
-    for job in filter(None, [held.job, *(upload.job for upload in held.imports.all())]):
-        cancel_job(job=job, user=user)
     record(user, "delete study", held, participants=held.participants.count())
-    # In one statement: left to the cascade, every rating would be loaded first.
-    Rating.objects.filter(participant__study=held).delete()
+    # In one statement: left to the cascade, every rating would be loaded first. With a join for
+    # the subquery, Django would join the ratings to themselves, which stale statistics make cubic.
+    Rating.objects.filter(participant__in=held.participants.all()).delete()
     held.participants.only("pk").delete()
     held.delete()

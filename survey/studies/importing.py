@@ -1,17 +1,15 @@
 """Storing ratings that were collected elsewhere, or simulated."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from accounts.audit import record
@@ -20,16 +18,16 @@ from cohorts.errors import InputError
 from cohorts.progress import Progress, silent
 from cohorts.reading import match_columns
 from cohorts.values import as_text, canonical_value, name_key, quoted
-from jobs.queue import cancel_job
 from survey.design.formats import GAP_COLUMNS, RATING_COLUMNS, check_ratings
 from survey.models import Participant, Rating, RatingImport, Study
+from survey.participation.places import count_dealt
 from survey.participation.statements import insert_ratings
 from survey.quality import rule_of
 from survey.studies.domain import move
+from survey.studies.ratings import batches
 from survey.texts import wording_of
 
 MOST_RATINGS = 5_000_000
-BATCH = 900
 # Gaps may have been rounded to two places on their way through a spreadsheet.
 GAP_TOLERANCE = 0.0051
 
@@ -97,13 +95,11 @@ def remove_import(*, upload: RatingImport, user: User) -> None:
     """Undo an import, or discard a file that has not been imported yet."""
     held = Study.hold(upload.study_id)
     require_unlocked(held)
-    ratings = Rating.objects.filter(participant__source=upload)
-    dealt = ratings.values_list("tuple_id", "participant_id").distinct()
-    _deal(held, Counter(pk for pk, _ in dealt.iterator()), sign=-1)
+    ratings = Rating.objects.filter(participant__in=upload.participants.all())
+    dealt = ratings.values_list("tuple__number", "participant_id").distinct()
+    count_dealt(held, (number for number, _ in dealt.iterator()), -1)
     if removed := ratings.delete()[0]:
         record(user, "remove imported ratings", held, ratings=removed)
-    if upload.job:
-        cancel_job(job=upload.job, user=user)
     upload.participants.only("pk").delete()
     upload.delete()
 
@@ -220,7 +216,7 @@ def _newcomers(study: Study, answers: dict[str, Answers], source: str, name: str
         if pks:
             same_id[who] = pks
     earlier: dict[int, Answers] = {}
-    for batch in _batches(iter({pk for pks in same_id.values() for pk in pks})):
+    for batch in batches(list({pk for pks in same_id.values() for pk in pks})):
         rows = Rating.objects.filter(participant_id__in=batch)
         for pk, tuple_id, question, value in rows.values_list(
             "participant_id", "tuple_id", "attribute", "value"
@@ -238,7 +234,15 @@ def _newcomers(study: Study, answers: dict[str, Answers], source: str, name: str
                 "of different people who have the same ids, name its source, such as the site. If "
                 "it corrects an earlier file, remove that import first."
             )
-    return [who for who in answers if who not in known]
+    fresh = [who for who in answers if who not in known]
+    is_own_export = any(_key(study, source, who) not in by_key for who in known)
+    gone = (who for who in fresh if re.fullmatch(r"p\d+", who) and who not in by_label)
+    if is_own_export and (label := next(gone, None)):
+        raise InputError(
+            f"{name} is an export of this study, and {label.upper()} withdrew or was removed after "
+            "it was made. Delete their rows. Give any new people ids of another form."
+        )
+    return fresh
 
 
 def _finish(upload: RatingImport, source: str, result: Imported) -> None:
@@ -254,8 +258,9 @@ def _store(
     upload: RatingImport, answers: dict[str, Answers], demographics: dict[str, dict[str, str]]
 ) -> None:
     study, rule = upload.study, rule_of(upload.study)
-    dealt: Counter[int] = Counter()
-    for batch in _batches(iter(answers)):
+    numbers = dict(study.tuples.values_list("pk", "number"))
+    dealt: list[int] = []
+    for batch in batches(list(answers)):
         rated = [{tuple_id for tuple_id, _ in answers[who]} for who in batch]
         people = Participant.objects.bulk_create(
             Participant(
@@ -275,16 +280,5 @@ def _store(
             for who, person in zip(batch, people, strict=True)
             for (tuple_id, question), value in answers[who].items()
         )
-        dealt.update(pk for tuples in rated for pk in tuples)
-    _deal(study, dealt, sign=1)
-
-
-def _deal(study: Study, dealt: Counter[int], *, sign: int) -> None:
-    for count in set(dealt.values()):
-        tuples = study.tuples.filter(pk__in=[pk for pk in dealt if dealt[pk] == count])
-        tuples.update(dealt=F("dealt") + sign * count)
-
-
-def _batches(items: Iterator[Any]) -> Iterator[list[Any]]:
-    while batch := list(islice(items, BATCH)):
-        yield batch
+        dealt += [numbers[pk] for tuples in rated for pk in tuples]
+    count_dealt(study, dealt, +1)

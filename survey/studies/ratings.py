@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 from uuid import UUID
 
 import pandas as pd
@@ -15,6 +16,8 @@ from survey.texts import wording_of
 MEASURES = [*GAP_COLUMNS, *COVARIATE_COLUMNS]
 PEOPLE_PER_BATCH = 900  # under the oldest SQLite's limit on a query's parameters
 PRIME = 2**31 - 1  # the square of anything smaller fits a database's 64-bit integers
+
+Person = TypeVar("Person", int, str)
 
 
 def ratings_frame(study: Study, *, with_ids: bool = False) -> pd.DataFrame:
@@ -50,7 +53,7 @@ def rating_batches(study: Study, people: Sequence[int]) -> Iterator[pd.DataFrame
         )
 
 
-def batches(people: Sequence[int]) -> Iterator[Sequence[int]]:
+def batches(people: Sequence[Person]) -> Iterator[Sequence[Person]]:
     for start in range(0, max(len(people), 1), PEOPLE_PER_BATCH):
         yield people[start : start + PEOPLE_PER_BATCH]
 

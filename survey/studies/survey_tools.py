@@ -85,7 +85,7 @@ def read_export(table: pd.DataFrame, source: str, *, labels: Iterable[str] = ())
         )
     private = {a for name in kept for a in table[name].dropna().unique() if _is_private(a, known)}
     answers = table[kept].mask(table[kept].isin(private), WITHHELD)
-    keys = _fingerprints(answers, _times(table)) if ids is None else _checked(ids, source)
+    keys = _fingerprints(table, known) if ids is None else _checked(ids, source)
     return SurveyExport(
         tool=tool,
         answers=answers.set_axis(keys)[~unfinished.to_numpy()],
@@ -178,18 +178,24 @@ def _checked(ids: "pd.Series[str]", source: str) -> list[str]:
     return list(ids)
 
 
-def _fingerprints(answers: pd.DataFrame, times: "pd.Series[str] | None") -> list[str]:
-    """Keys for respondents who have no id: their answers, and the minute at which they sent them.
+def _fingerprints(table: pd.DataFrame, labels: set[str]) -> list[str]:
+    """Keys for respondents who have no id: their ratings, and the minute at which they sent them.
 
-    The minute is the one part of a timestamp that survives a spreadsheet and a change of zone.
+    The minute is the one part of a timestamp that survives a spreadsheet and a change of zone. A
+    key comes from its own row alone, since the columns that we keep change as an export grows.
     """
-    minutes = [""] * len(answers) if times is None else times.str.extract(r"\d:(\d\d)")[0]
-    digests = pd.Series(
-        [
-            hashlib.sha256(
-                f"{minute} {[squeeze(a) for a in row if pd.notna(a)]}".encode()
-            ).hexdigest()[:24]
-            for minute, row in zip(minutes, answers.to_numpy(), strict=True)
-        ]
-    )
+    times = _times(table)
+    minutes = [""] * len(table) if times is None else times.str.extract(r"\d:(\d\d)")[0]
+    asked = table[[name for name in table if not BOOKKEEPING.fullmatch(squeeze(name))]]
+    distinct = {answer for name in asked for answer in asked[name].dropna().unique()}
+    spelt = {answer: squeeze(answer) for answer in distinct if not _is_private(answer, labels)}
+    points = {answer for answer in spelt if _is_point(answer, labels)}
+
+    def digest(minute: str, row: Iterable[str]) -> str:
+        given = [answer for answer in row if answer in spelt]
+        # Where the scale has words that the study does not know, all answers stand in.
+        ratings = [answer for answer in given if answer in points] or given
+        return hashlib.sha256(f"{minute} {[spelt[a] for a in ratings]}".encode()).hexdigest()[:24]
+
+    digests = pd.Series(list(map(digest, minutes, asked.to_numpy())))
     return list(digests + "-" + digests.groupby(digests).cumcount().astype("str"))

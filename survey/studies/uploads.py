@@ -16,7 +16,7 @@ from cohorts.reading.columns import find_column
 from cohorts.reading.tables import open_table
 from cohorts.storing import frame_file, load_frame
 from cohorts.values import canonical, name_key
-from jobs.queue import start_job
+from jobs.queue import delete_job, start_job
 from survey import tasks
 from survey.design.formats import GAP_COLUMNS, RATING_COLUMNS
 from survey.models import RatingImport, Study
@@ -228,6 +228,7 @@ def _require_waiting(upload: RatingImport) -> None:
 
 
 def _start(upload: RatingImport, user: User) -> None:
+    delete_job(upload)  # an earlier try's, which nothing else would erase
     upload.job = start_job(
         tasks.import_upload,
         title=f"Importing {upload}",

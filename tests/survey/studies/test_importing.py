@@ -1,11 +1,15 @@
 import pandas as pd
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from cohorts.errors import InputError
 from cohorts.storing import load_frame
+from jobs.models import Job
 from survey.models import Participant, Rating, RatingImport
-from survey.studies.domain import close_study, lock_study
-from survey.studies.importing import import_ratings
+from survey.participation.privacy import withdraw
+from survey.studies.domain import close_study, delete_study, lock_study
+from survey.studies.importing import import_ratings, remove_import
 from survey.studies.mapping import BLANK, Questionnaire, propose_columns, propose_points
 from survey.studies.ratings import ratings_checksum, ratings_frame
 from tests.survey.factories import make_ratings
@@ -82,6 +86,22 @@ def test_a_later_export_adds_only_the_new_respondents(bring, study):
     bring(tools.GOOGLE_FORMS)
     resaved = tools.GOOGLE_FORMS.replace("2026/03/01 10:05:09 AM GMT+1", "3/1/2026 9:05")
     assert "by 1 person. 2 were here" in bring(resaved + "3/2/2026 8:30,,5,4,1,6\n")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        pytest.param(
+            "Timestamp,t1_age,Remarks\n10:05,3,Too long\n10:12,5,\n10:30,4,Ask ann@example.org\n",
+            id="a newcomer's remark has the column dropped",
+        ),
+        pytest.param("Timestamp,t1_age\n10:05,3\n10:12,5\n10:30,4\n", id="the column is deleted"),
+    ],
+)
+def test_respondents_with_no_id_are_known_whatever_else_the_file_holds(bring, study, later):
+    bring("Timestamp,t1_age,Remarks\n10:05,3,Too long\n10:12,5,\n")
+    bring(later)
+    assert stored(study) == [[3], [5], [4]]
 
 
 def test_codes_out_of_order_wait_for_the_researcher(bring, study):
@@ -163,12 +183,52 @@ def test_a_studys_own_export_adds_nothing(client, bring, study, table):
     assert "0 people. 1 was here already" in bring(export)
 
 
+def test_an_old_export_does_not_bring_back_someone_who_withdrew(client, bring, study):
+    for seed in range(2):
+        visit(study.channels.get(), seed=seed).finish()
+    export = client.get(url("export", study, "ratings")).getvalue()
+    withdraw(participant=study.participants.first())
+    assert "withdrew or was removed" in bring(export)
+    assert study.participants.count() == 1
+
+
+@pytest.mark.parametrize("erase", ["discard", "lock", "delete"])
+def test_an_id_quoted_by_a_failed_import_goes_with_its_file(bring, study, erase):
+    assert "pid-77" in bring(HEADER + "pid-77,1,age,3\npid-77,1,age,4\n")
+    close_study(study=study, user=study.owner)
+    if erase == "discard":
+        remove_import(upload=RatingImport.objects.get(), user=study.owner)
+    else:
+        {"lock": lock_study, "delete": delete_study}[erase](study=study, user=study.owner)
+    assert "pid-77" not in str(list(Job.objects.values()))
+
+
+def test_trying_an_import_again_erases_the_earlier_error(client, bring, study):
+    bring("id,t1_age\npid-77,3\n")
+    assert "pid-77" in bring("id,t1_age\npid-77,4\n")
+    submit(client, url("import_answers", study, RatingImport.objects.last().pk))
+    assert "pid-77" not in str(list(Job.objects.values()))
+
+
 def test_an_import_can_be_undone(client, bring, study):
     before = ratings_checksum(study)
     bring(tools.LIMESURVEY)
     client.post(url("drop_import", study, RatingImport.objects.get()))
     assert (ratings_checksum(study), Rating.objects.count()) == (before, 0)
     assert {item.dealt for item in study.tuples.all()} == {0}
+
+
+@pytest.mark.parametrize("whole_study", [False, True])
+def test_ratings_are_deleted_without_being_joined_to_themselves(study, whole_study):
+    import_ratings(study=study, frame=make_ratings(study, 2))
+    close_study(study=study, user=study.owner)
+    with CaptureQueriesContext(connection) as made:
+        if whole_study:
+            delete_study(study=study, user=study.owner)
+        else:
+            remove_import(upload=RatingImport.objects.get(), user=study.owner)
+    deletions = [q["sql"] for q in made if q["sql"].startswith('DELETE FROM "survey_rating" ')]
+    assert {sql.count('FROM "survey_rating"') for sql in deletions} == {1}
 
 
 def test_the_quality_rule_judges_imported_people_too(study):

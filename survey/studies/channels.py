@@ -46,7 +46,12 @@ def open_channel(*, study: Study, user: User, kind: str, **settings: Any) -> Cha
     channel = add_channel(study=held, kind=kind, **settings)
     _check_length(held, channel)
     if held.texts:
-        languages, main = held.texts.languages, held.texts.main_language
+        # A removed channel of the same name may have left its consent, written for another kind.
+        consent, main = f"consent.{channel.slug}", held.texts.main_language
+        languages = {
+            code: {key: text for key, text in texts.items() if key != consent}
+            for code, texts in held.texts.languages.items()
+        }
         replace_texts(study=held, languages=languages, main_language=main, user=user)
     record(user, "add channel", held, channel=channel.name)
     return channel

@@ -1,7 +1,7 @@
 import pytest
 
 from survey.models import Channel
-from survey.texts import wording_of
+from survey.texts import save_texts, wording_of
 from tests.survey.participation.fieldwork import visit
 from tests.survey.studies.pages import submit, text, url
 
@@ -49,6 +49,17 @@ def test_each_kind_of_channel_is_added_with_its_defaults(client, study, kind):
     assert "consent.second" in study.texts.languages["en"]
     overview = text(client.get(url("detail", study)))
     assert (f"{added.key}/?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}" in overview) == (kind == "prolific")
+
+
+def test_a_channel_does_not_inherit_the_consent_of_a_removed_namesake(client, study):
+    submit(client, url("new_channel", study, "open"), name="Panel")
+    submit(client, url("languages", study), code="es", language_name="Español")
+    save_texts(study=study, texts={"consent.panel": "Sin identificadores."}, language="es")
+    client.post(url("drop_channel", study, study.channels.last()))
+    submit(client, url("new_channel", study, "prolific"), name="Panel")
+    study.refresh_from_db()
+    for language in ("en", "es"):
+        assert "your Prolific ID" in wording_of(study, language)["consent.panel"]
 
 
 def test_a_channel_that_breaks_a_rule_is_refused(client, study):

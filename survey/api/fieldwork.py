@@ -44,6 +44,20 @@ class ById(CursorPagination):
     page_size = 1000
 
 
+class PeoplesData(OfStudy):
+    """Paging through it takes as much as an export does, so it is logged as one."""
+
+    pagination_class = ById
+    table: str
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        response = super().list(request, *args, **kwargs)
+        if not request.query_params.get("cursor"):
+            record(request.user, "export study data", self.study, table=self.table)
+        response.data["simulated"] = self.study.simulated
+        return response
+
+
 class ChannelViewSet(RetrieveModelMixin, OfStudy):
     """The ways into a study. `link` is what participants are given."""
 
@@ -86,12 +100,12 @@ class ChannelViewSet(RetrieveModelMixin, OfStudy):
         return Response({"links": links}, status=201)
 
 
-class ParticipantViewSet(RetrieveModelMixin, OfStudy):
+class ParticipantViewSet(RetrieveModelMixin, PeoplesData):
     """Everyone on record, with their standing. Only `included` counts."""
 
     queryset = Participant.objects.none()
     serializer_class = serializers.ParticipantSerializer
-    pagination_class = ById
+    table = "participants"
 
     def get_queryset(self) -> QuerySet[Participant]:
         people = self.study.participants.defer("plan", "page_seconds")
@@ -116,22 +130,15 @@ class ParticipantViewSet(RetrieveModelMixin, OfStudy):
         return Response(self.get_serializer(self.get_object()).data)
 
 
-class RatingViewSet(OfStudy):
+class RatingViewSet(PeoplesData):
     """The ratings that count. The export `ratings` has them all at once, with their gaps."""
 
     queryset = Rating.objects.none()
     serializer_class = serializers.RatingSerializer
-    pagination_class = ById
+    table = "ratings"
 
     def get_queryset(self) -> QuerySet[Rating]:
         return quality.included_ratings(self.study).annotate(number=F("tuple__number"))
-
-    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        response = super().list(request, *args, **kwargs)
-        if "cursor" not in request.query_params:
-            record(request.user, "export study data", self.study, table="ratings")
-        response.data["simulated"] = self.study.simulated
-        return response
 
 
 class ImportViewSet(RetrieveModelMixin, OfStudy):

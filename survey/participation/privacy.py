@@ -55,8 +55,8 @@ def lock_study(*, study: Study, user: User) -> None:
             finished_at=TruncDay("finished_at"),
             hold_until=None,
         )
-        Invitation.objects.filter(channel__study=study).update(participant=None)
-        StartCount.objects.filter(channel__study=study).delete()
+        Invitation.objects.filter(channel__in=held.channels.all()).update(participant=None)
+        StartCount.objects.filter(channel__in=held.channels.all()).delete()
         held.imports.filter(finished_at=None, participants=None).delete()
         held.locked_at = timezone.now()
         held.save(update_fields=["locked_at"])
@@ -66,8 +66,10 @@ def lock_study(*, study: Study, user: User) -> None:
 
 def forget_shown_values(sender: object, *, cohort: Cohort, **_: object) -> None:
     """When a cohort's rows are purged, so are the tuples' copies. Gaps and ratings stay."""
+    # Wait for any study that is storing its tuples or launching, so that it is seen below.
+    list(cohort.studies.select_for_update(no_key=True).values_list("pk"))
     recruiting = [Study.Status.OPEN, Study.Status.PAUSED]
     cohort.studies.filter(status__in=recruiting).update(
         status=Study.Status.CLOSED, closed_at=timezone.now()
     )
-    StudyTuple.objects.filter(study__cohort=cohort).update(display={})
+    StudyTuple.objects.filter(study__in=cohort.studies.all()).update(display={})

@@ -1,10 +1,14 @@
 """Withdrawal, locking, purging, and what is never stored."""
 
 import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from django.apps import apps
 from django.core import serializers
+from django.db import connection, transaction
 
 from cohorts.domain import purge_cohort
 from cohorts.errors import InputError
@@ -12,6 +16,8 @@ from survey.models import Channel, Participant, Rating, Study
 from survey.participation.channels import invite
 from survey.participation.privacy import lock_study
 from survey.quality import included_ratings
+from survey.studies.pool import prepare_tuples
+from tests.survey.factories import make_study
 from tests.survey.participation.fieldwork import dealt, open_channel, row_of, visit
 
 pytestmark = pytest.mark.django_db
@@ -103,3 +109,23 @@ def test_purging_the_cohort_empties_the_displays_and_closes_the_study():
     assert included_ratings(study).count() == 12
     for url in (page.url, channel.get_preview_url()):
         assert person.open(url).title == "This study is not taking answers now"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_purge_reaches_tuples_that_are_being_stored():
+    study = make_study(launched=False)
+
+    def purge():
+        purge_cohort(cohort=study.cohort, user=study.owner)
+        connection.close()
+
+    @contextmanager
+    def purged_just_before_the_commit():
+        with ThreadPoolExecutor(1) as pool, transaction.atomic():
+            yield
+            pool.submit(purge)
+            time.sleep(0.3)
+
+    prepare_tuples(study=study, publishing=purged_just_before_the_commit)
+
+    assert [item.display for item in study.tuples.all()] == [{}] * 12

@@ -42,6 +42,16 @@ def test_a_stranger_finds_nothing_and_a_viewer_only_reads(client, study):
         assert (client.get(address).status_code < 400) == (name in READABLE), address
 
 
+def test_free_text_about_a_participant_is_for_editors(client, study):
+    (person,) = add_ratings(study, 1)
+    study.participants.update(comment="My remark", review="excluded", review_reason="Our nurse")
+    for people, allowed in ((study.editors, True), (study.viewers, False)):
+        people.add(reader := make_user())
+        client.force_login(reader)
+        page = text(client.get(url("participant", study, person.pk)))
+        assert ["My remark" in page, "Our nurse" in page] == [allowed, allowed]
+
+
 def test_ones_own_study_opens_no_part_of_anothers(client, study):
     add_ratings(theirs := make_study(), 1)
     add_ratings(study, 1)

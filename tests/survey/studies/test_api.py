@@ -1,6 +1,7 @@
 import pytest
 from rest_framework.test import APIClient
 
+from accounts.models import AuditEntry
 from accounts.tokens import issue_token
 from survey.models import Study
 from tests.accounts.factories import make_user
@@ -65,6 +66,15 @@ def test_ratings_come_in_pages_and_follow_exclusions(api, study, monkeypatch):
     assert {line["participant"] for line in lines} == {str(second)}
     export = api.get(f"{STUDIES}{study.pk}/exports/ratings/", HTTP_ACCEPT="text/csv")
     assert b"".join(export.streaming_content).count(b"\n") == 1 + 16
+
+
+@pytest.mark.parametrize("table", ["ratings", "participants"])
+@pytest.mark.parametrize("start", [{}, {"cursor": ""}])
+def test_paging_through_peoples_data_is_logged_once(api, study, monkeypatch, table, start):
+    monkeypatch.setattr("survey.api.fieldwork.ById.page_size", 1)
+    add_ratings(study, 2)
+    api.get(api.get(f"{STUDIES}{study.pk}/{table}/", start).json()["next"])
+    assert AuditEntry.objects.get(action="export study data").details == {"table": table}
 
 
 def test_a_survey_tools_file_waits_for_its_mapping(api, study, run_jobs):

@@ -8,7 +8,7 @@ from cohorts.models import Cohort
 from cohorts.signals import cohort_purged
 from fairmodel.models import CohortCheck, Fold, Prediction, Run
 from jobs.models import Job, Status
-from jobs.queue import end
+from jobs.queue import delete_job, end
 
 
 def connect() -> None:
@@ -26,9 +26,3 @@ def forget_rows(cohort: Cohort, **_: Any) -> None:
     for work in (cohort.runs, cohort.checks, Fold.objects.filter(evaluation__cohort=cohort)):
         jobs = list(work.values_list("job", flat=True))
         end(Job.objects.unfinished().filter(pk__in=jobs), Status.CANCELLED)
-
-
-def delete_job(instance: Run | Fold | CohortCheck | Prediction, **_: Any) -> None:
-    """A job whose row is gone stops by itself. Its error, which may quote a cell, goes too."""
-    if instance.job_id:
-        Job.objects.filter(pk=instance.job_id).delete()

@@ -1,7 +1,7 @@
 """The survey beside oTree 6: submissions a second, page weight, a crash under load, and axe.
 
-    python -m venv /tmp/otree && /tmp/otree/bin/pip install "otree>=6,<7" psycopg2-binary
-    python -m benchmarks.fieldwork --otree /tmp/otree [--only speed|weight|crash|axe]
+    python -m venv ../otree && ../otree/bin/pip install "otree>=6,<7" psycopg2-binary
+    python -m benchmarks.fieldwork --otree ../otree [--only speed|weight|crash|axe]
 
 A submission is the POST of four ratings and the GET of the next page. Servers, PostgreSQL (with
 fsync on) and the scripted participants all share this machine.
